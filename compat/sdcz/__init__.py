@@ -1,0 +1,1 @@
+"""Legacy cuSPARSE names on our own CPU and CUDA kernels."""

@@ -1,0 +1,1 @@
+"""The CPU backend: one module for each family of primitives."""

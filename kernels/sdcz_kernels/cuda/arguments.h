@@ -1,0 +1,27 @@
+// A kernel's arguments, laid out as the device expects them: each at its natural alignment.
+#pragma once
+#include <cstddef>
+#include <cstring>
+
+struct Arguments {
+    alignas(16) char data[512];
+    size_t size;
+    unsigned char sizes[32];  // of each argument, so that a test runtime can hold them to the kernel's signature
+    int count;
+};
+
+template <typename... Values>
+inline Arguments pack(const Values&... values) {
+    static_assert(sizeof...(Values) <= 32 && (0 + ... + (sizeof(Values) + 8)) <= 512, "too many kernel arguments");
+    Arguments packed;
+    packed.size = 0;
+    packed.count = 0;
+    auto add = [&packed](const void* value, size_t size, size_t alignment) {
+        packed.size = (packed.size + alignment - 1) / alignment * alignment;
+        std::memcpy(packed.data + packed.size, value, size);
+        packed.size += size;
+        packed.sizes[packed.count++] = static_cast<unsigned char>(size);
+    };
+    (add(&values, sizeof(Values), alignof(Values)), ...);
+    return packed;
+}

@@ -1,0 +1,63 @@
+# distutils: language = c++
+
+from libc.stdint cimport int64_t, uintptr_t
+
+from sdcz_kernels.queues cimport Devices, Queue
+from sdcz_kernels.views cimport Precision
+
+
+cdef extern from "sdcz_kernels/cuda/arguments.h" nogil:
+    cdef struct Arguments:
+        char data[512]
+        size_t size
+        unsigned char sizes[32]
+        int count
+
+    Arguments pack(...)
+
+
+cdef struct Shape:
+    int64_t blocks
+    int threads
+    int shared  # bytes of dynamic shared memory
+
+
+cdef class Runtime(Devices):
+    cdef Queue last
+    cdef dict retired
+
+    cpdef int multiprocessors(self, int device) except -1
+    cpdef bint capturing(self, int device, uintptr_t stream) except -1
+    cpdef uintptr_t allocate(self, int device, uintptr_t stream, size_t size) except 0
+    cpdef int release(self, int device, uintptr_t stream, uintptr_t address) except -1
+    cpdef int fill(self, int device, uintptr_t stream, uintptr_t target, unsigned char byte, size_t size) except -1
+    cpdef int copy(self, int device, uintptr_t stream, uintptr_t target, uintptr_t source, size_t size) except -1
+    cpdef int synchronize(self, int device, uintptr_t stream) except -1
+    cpdef int synchronize_device(self, int device) except -1
+    cpdef int wait_for(self, int device, uintptr_t stream, uintptr_t producer) except -1
+    cpdef object array(self, int device, uintptr_t address, object dtype, int64_t length, object owner)
+    cpdef uintptr_t load(self, int device, str source, str expression) except 0
+    cdef int launch(self, int device, uintptr_t stream, uintptr_t function, Shape shape, Arguments* packed) except -1
+
+
+cdef class Kernel:
+    cdef readonly str source
+    cdef readonly tuple expressions
+    cdef int precisions
+    cdef Runtime runtime
+    cdef dict functions
+
+    cdef int launch(self, Queue q, Precision p, int variant, Shape shape, Arguments packed) except -1
+    cdef int run(self, Queue q, Shape shape, Arguments packed) except -1
+
+
+cdef int multiprocessors(Queue q) except -1
+
+
+cdef inline int64_t ceil_div(int64_t count, int64_t size) noexcept nogil:
+    return (count + size - 1) // size
+
+
+# One thread for each of `count` items.
+cdef inline Shape cover(int64_t count) noexcept nogil:
+    return Shape(ceil_div(count, 256), 256, 0)

@@ -1,0 +1,2 @@
+cdef class Tuning:
+    cdef public int PRODUCT_THREADS

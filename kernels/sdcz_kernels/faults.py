@@ -1,0 +1,32 @@
+"""The wording of index faults, shared by the backends. Rows and positions count from the caller's index base."""
+
+from sdcz_kernels.errors import BadData
+
+
+def bad_pointer(address: int, row: int, start: int, end: int, base: int, capacity: int) -> BadData:
+    """The 0-based `row` runs from `start` to `end`, both as stored."""
+    if row == 0 and start != base:
+        return BadData(address, f"must start at the index base {base}, got {start}")
+    span = f"row {row + base} runs from {start} to {end}"
+    if start < base or end < start:
+        return BadData(address, f"must not decrease, but {span}")
+    return BadData(address, f"must stay within the {capacity} entries of the index and value arrays, but {span}")
+
+
+def bad_column(address: int, row: int, index: int, base: int, extent: int) -> BadData:
+    return BadData(address, f"holds {index} in row {row + base}, outside {base}..{extent - 1 + base}")
+
+
+def bad_order(address: int, row: int, index: int, previous: int, base: int) -> BadData:
+    if index == previous:
+        return BadData(address, f"holds {index} twice in row {row + base}")
+    return BadData(address, f"is not sorted in row {row + base}: {index} follows {previous}")
+
+
+def bad_index(address: int, position: int, index: int, base: int, extent: int) -> BadData:
+    """A sparse vector's index at the 0-based `position` is out of range."""
+    return BadData(address, f"holds {index} at position {position + base}, outside {base}..{extent - 1 + base}")
+
+
+def repeated_index(address: int, index: int) -> BadData:
+    return BadData(address, f"holds {index} twice")

@@ -1,0 +1,31 @@
+"""Primitives on one sparse vector."""
+
+
+cdef class Level1:
+    """y[x] means the elements of y at the indices of x. The CPU raises BadData for an index outside y."""
+
+    cdef int axpy(self, Queue q, Precision p, Scalar alpha, SparseVector x, Array y) except -1:
+        """y[x] += alpha x."""
+        raise NotImplementedError
+
+    cdef int dot(self, Queue q, Precision p, SparseVector x, bint conjugate, Array y, void* result) except -1:
+        """*result = x . y[x], with x conjugated on request. `result` is in the queue's memory."""
+        raise NotImplementedError
+
+    cdef int gather(self, Queue q, Precision p, Array y, SparseVector x, bint clear) except -1:
+        """x = y[x], then y[x] = 0 if `clear`. The arrays must not overlap."""
+        raise NotImplementedError
+
+    cdef int scatter(self, Queue q, Precision p, SparseVector x, Array y) except -1:
+        """y[x] = x. The arrays must not overlap."""
+        raise NotImplementedError
+
+    cdef int rotate(self, Queue q, Precision p, SparseVector x, Array y, Scalar c, Scalar s) except -1:
+        """x, y[x] = c x + s y[x], c y[x] - s x, for a real precision."""
+        raise NotImplementedError
+
+    cdef int gemv(
+        self, Queue q, Precision p, Scalar alpha, Dense a, bint conjugate, SparseVector x, Scalar beta, void* y
+    ) except -1:
+        """y = alpha a x + beta y, with a conjugated on request. y is not read when beta is 0."""
+        raise NotImplementedError

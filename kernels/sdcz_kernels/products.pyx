@@ -1,0 +1,12 @@
+"""Products of a sparse matrix with dense vectors and matrices."""
+
+
+cdef class Products:
+    """A vector is a Dense with one column."""
+
+    cdef int multiply(self, Queue q, Precision p, const Product* product) except -1:
+        """c = alpha op(a) b + beta c. c is not read when beta is 0.
+
+        Rows may be unsorted and repeat a column. The CPU raises BadData for a wrong pointer or index.
+        """
+        raise NotImplementedError

@@ -1,0 +1,114 @@
+"""Where work runs: a queue is one memory space and, on a device, one stream."""
+
+from importlib import import_module
+
+from sdcz_kernels.errors import Unavailable
+
+cdef dict _cpu_families = {}
+cdef dict _cuda_families = {}
+
+
+cdef class Block:
+    """Memory that is given back when the last reference to it goes."""
+
+
+cdef class Queue:
+    """The memory operations of a backend. All are ordered on the queue's stream."""
+
+    cdef Block allocate(self, size_t size):
+        """Memory that may outlive the call and be used on any stream. Refused while the stream is being captured."""
+        raise NotImplementedError
+
+    cdef Block scratch(self, size_t size):
+        """Memory for this call alone. It may be dropped as soon as the work that uses it is enqueued."""
+        raise NotImplementedError
+
+    cdef int fill(self, void* target, unsigned char byte, size_t size) except -1:
+        raise NotImplementedError
+
+    cdef int copy(self, void* target, const void* source, size_t size) except -1:
+        """Copy between ranges of this queue's memory that do not overlap."""
+        raise NotImplementedError
+
+    cdef int upload(self, void* target, const void* host, size_t size) except -1:
+        """Copy from host memory, which the caller may reuse on return."""
+        raise NotImplementedError
+
+    cdef int download(self, void* host, const void* source, size_t size) except -1:
+        """Copy to host memory, and wait for it."""
+        raise NotImplementedError
+
+    cdef int synchronize(self) except -1:
+        raise NotImplementedError
+
+    cdef int wait_for(self, uintptr_t producer) except -1:
+        """Order later work after all that the stream `producer` holds now. The host does not wait."""
+        raise NotImplementedError
+
+    cdef int reclaim(self) except -1:
+        """Give back dropped blocks now. A device defers that, because it must first wait for their last use."""
+        raise NotImplementedError
+
+    cdef object array(self, void* data, object dtype, int64_t length, object owner):
+        """A 1-D NumPy or CuPy array over `data` that keeps `owner` alive."""
+        raise NotImplementedError
+
+    cdef object primitives(self, str family):
+        """This backend's implementation of a family of primitives."""
+        cdef dict loaded = _cpu_families if self.device == HOST else _cuda_families
+        found = loaded.get(family)
+        if found is None:
+            backend = "cpu" if self.device == HOST else "cuda"
+            found = loaded[family] = import_module(f"sdcz_kernels.{backend}.{family}").PRIMITIVES
+        return found
+
+
+cdef class Devices:
+    """The CUDA devices of this process."""
+
+    cpdef int current_device(self) except -1:
+        raise NotImplementedError
+
+    cpdef uintptr_t current_stream(self, int device) except? 1:
+        """CuPy's current stream on `device`."""
+        raise NotImplementedError
+
+    cpdef int device_of(self, uintptr_t address) except -2:
+        """The device that owns `address`, or HOST if none does."""
+        raise NotImplementedError
+
+    cdef Queue queue(self, int device, uintptr_t stream):
+        raise NotImplementedError
+
+
+cdef Queue _host = None
+cdef Devices _devices = None
+cdef str _reason = None
+
+
+cdef Queue host_queue():
+    global _host
+    if _host is None:
+        _host = import_module("sdcz_kernels.cpu.memory").QUEUE
+    return _host
+
+
+cpdef Devices cuda_devices():
+    """Start the CUDA backend on first use. Raises Unavailable, with the reason, if it cannot run."""
+    global _devices, _reason
+    if _devices is None:
+        if _reason is None:
+            try:
+                _devices = import_module("sdcz_kernels.cuda.driver").Driver()
+                return _devices
+            except Unavailable as error:
+                _reason = str(error)
+        raise Unavailable(_reason)
+    return _devices
+
+
+def replace_devices(devices: Devices | None) -> Devices | None:
+    """Put another runtime in the driver's place and return the one before. Tests install their emulator with this."""
+    global _devices
+    before, _devices = _devices, devices
+    return before

@@ -1,0 +1,55 @@
+"""Analysis, triangular solves and incomplete factorizations of a square CSR matrix."""
+
+
+cdef class Schedule:
+    """An order in which to take the rows of one triangle of a Pattern.
+
+    `values` is always the caller's array, in the order that the analysis saw, with at least `Pattern.nnz` entries.
+    `pivot` is NULL or one int in the queue's memory. It receives the least 0-based row whose pivot is missing or
+    zero, or -1. Neither `solve` nor `factor` waits.
+    """
+
+    cdef int find_levels(self, Queue q) except -1:
+        """Make sure that `levels`, `level_ptr` and `level_rows` are set."""
+        raise NotImplementedError
+
+    cdef int prepare_solve(self, Queue q) except -1:
+        """Do what is left of the analysis for `solve`, which must follow it. Costs nothing the second time."""
+        raise NotImplementedError
+
+    cdef int solve(self, Queue q, Precision p, const Solve* system, int* pivot) except -1:
+        """Solve triangle x = alpha b for every column. b and x may be the same memory."""
+        raise NotImplementedError
+
+    cdef int factor(
+        self, Queue q, Precision p, Factorization kind, void* values, Boost boost, int* pivot
+    ) except -1:
+        """Factor in place with no fill-in. Needs the lower triangle's schedule and no `Pattern.disordered_row`.
+
+        ILU0 leaves L, less its unit diagonal, and U. IC0 reads and writes the lower triangle alone, takes the real
+        part of the diagonal, and also reports a pivot that is negative or NaN.
+        """
+        raise NotImplementedError
+
+
+cdef class Pattern:
+    """A checked, private copy of the pattern, which remembers where each entry lies in the caller's values."""
+
+    cdef Pattern transposed(self, Queue q):
+        """The pattern of the transpose, over the same values."""
+        raise NotImplementedError
+
+    cdef Schedule schedule(self, Queue q, bint lower):
+        """Analyse one triangle. The entries of the other are skipped."""
+        raise NotImplementedError
+
+
+cdef class Triangular:
+    """The way in to a backend's Pattern and Schedule."""
+
+    cdef Pattern pattern(self, Queue q, Csr a):
+        """Check and copy the pattern of a square matrix. Its values are not read.
+
+        Rows may be unsorted and repeat a column. Raises BadData as `Checks.csr` does, and for a repeated diagonal.
+        """
+        raise NotImplementedError
