@@ -64,7 +64,8 @@ cdef class Runtime(Devices):
     cdef int launch(self, int device, uintptr_t stream, uintptr_t function, Shape shape, Arguments* packed) except -1:
         # A subclass written in Python cannot override a cdef method, so it gets the launch as plain objects.
         sizes = [packed.sizes[i] for i in range(packed.count)]
-        self.launch_packed(function, shape.blocks, shape.threads, shape.shared, packed.data[:packed.size], sizes)
+        data = packed.data[:packed.size]
+        self.launch_packed(stream, function, shape.blocks, shape.threads, shape.shared, data, sizes)
         return 0
 
 
