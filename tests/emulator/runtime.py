@@ -40,16 +40,19 @@ class Emulator(runtime.Runtime):
     """Does each piece of work at once, unless its stream is being captured."""
 
     def __init__(self):
-        self.device = 0
-        self.stream = 0  # what CuPy would call the current one
         self.live = {}  # the allocations that the product holds, by address
-        self.allocations_left = None  # set it to n, and the allocation after the next n fails
-        self.seeds = itertools.count(1)  # each launch runs its threads in another order
         self._arrays = weakref.WeakSet()
         self._functions = []
         self._graphs = {}
         self._watchers = []
         self._overruns = []
+        self.reset()
+
+    def reset(self):
+        self.device = 0
+        self.stream = 0  # what CuPy would call the current one
+        self.allocations_left = None  # set it to n, and the allocation after the next n fails
+        self.seeds = itertools.count(1)  # each launch runs its threads in another order
 
     def to_device(self, host, stream=None):
         """A copy of a NumPy array, in C or Fortran order as that is. `stream` is named as its producer."""

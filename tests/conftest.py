@@ -1,0 +1,71 @@
+import zlib
+
+import numpy as np
+import pytest
+
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support.backends import BACKENDS, has_gpu  # noqa: E402
+from tests.support.numbers import PRECISIONS  # noqa: E402
+
+MARKERS = (
+    "backends(*names): run on these backends only",
+    "large: too large for the emulator",
+    "sanitize: the compact set for compute-sanitizer, which launches every kernel",
+)
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--backend",
+        action="append",
+        choices=list(BACKENDS),
+        help="run only the tests that take this backend; may be repeated (default: all tests, on cuda if it is there)",
+    )
+
+
+def pytest_configure(config):
+    for marker in MARKERS:
+        config.addinivalue_line("markers", marker)
+    if "cuda" in (config.getoption("backend") or ()):
+        if not has_gpu():
+            raise pytest.UsageError("--backend cuda needs CuPy and a CUDA device")
+        if config.getoption("markexpr") == "sanitize":
+            BACKENDS["cuda"]().cupy.cuda.set_allocator(None)  # a pool would hide overruns
+
+
+def pytest_generate_tests(metafunc):
+    if "backend" in metafunc.fixturenames:
+        only = metafunc.definition.get_closest_marker("backends")
+        names = list(only.args if only else BACKENDS)
+        if metafunc.definition.get_closest_marker("large"):
+            names = [name for name in names if name != "emulated"]
+        metafunc.parametrize("backend", names, indirect=True)
+
+
+def pytest_collection_modifyitems(config, items):
+    def backend_of(item):
+        return item.callspec.params["backend"] if "backend" in getattr(item, "fixturenames", ()) else None
+
+    wanted = config.getoption("backend") or [None, "cpu", "emulated", *(["cuda"] if has_gpu() else [])]
+    config.hook.pytest_deselected(items=[item for item in items if backend_of(item) not in wanted])
+    items[:] = [item for item in items if backend_of(item) in wanted]
+
+
+@pytest.fixture
+def backend(request):
+    """Each backend in turn, as sdcz's default."""
+    with BACKENDS[request.param]().active() as active:
+        yield active
+
+
+@pytest.fixture(params=PRECISIONS, ids=str)
+def precision(request):
+    """Each precision in turn. Narrow it with `parametrize("precision", ...)`."""
+    return request.param
+
+
+@pytest.fixture
+def rng(request):
+    """Seeded by the test's name and parameters."""
+    return np.random.default_rng(zlib.crc32(request.node.name.encode()))

@@ -1,0 +1,134 @@
+"""The three places where a test can run, behind one interface."""
+
+from contextlib import contextmanager
+from functools import cache
+from types import SimpleNamespace
+
+import numpy as np
+
+import sdcz
+from sdcz_kernels.queues import replace_devices
+from tests.emulator import Emulator
+
+
+class Cpu:
+    name = "cpu"
+    space = "cpu"  # what sdcz calls it
+
+    @contextmanager
+    def active(self):
+        sdcz.set_backend(self.space)
+        try:
+            yield self
+        finally:
+            sdcz.set_backend("cpu")
+
+    def put(self, host, dtype=None):
+        """A copy in this backend's memory."""
+        return np.array(host, dtype)
+
+    def get(self, array):
+        """A copy of a contiguous array in host memory."""
+        return np.array(array)
+
+    def write(self, array, host):
+        array[...] = host
+
+    def address(self, array):
+        return array.ctypes.data
+
+
+class Device(Cpu):
+    space = "cuda"
+
+    def get(self, array):
+        return array.get()
+
+    def write(self, array, host):
+        array.set(np.asarray(host, array.dtype))
+
+    def address(self, array):
+        return array.__cuda_array_interface__["data"][0]
+
+
+class Emulated(Device):
+    name = "emulated"
+
+    def __init__(self):
+        self.emulator = Emulator()
+
+    @contextmanager
+    def active(self):
+        before = replace_devices(self.emulator)
+        self.emulator.reset()
+        try:
+            with super().active():
+                yield self
+        finally:
+            replace_devices(before)
+        self.emulator.verify()
+
+    def put(self, host, dtype=None):
+        return self.emulator.to_device(np.asarray(host, dtype))
+
+    def stream(self):
+        """A new stream, whose handle is `.ptr`."""
+        return SimpleNamespace(ptr=0x1000 * next(self.emulator.seeds))
+
+    @contextmanager
+    def capture(self, stream):
+        """Capture the block's work on `stream`. Afterwards `.replay()` runs it and waits."""
+        with self.emulator.capture(stream.ptr) as graph:
+            yield SimpleNamespace(replay=graph.launch)
+
+
+class Cuda(Device):
+    """Uses CuPy for transfers alone: its array operations would each have to be compiled first."""
+
+    name = "cuda"
+
+    def __init__(self):
+        import cupy
+
+        self.cupy = cupy
+
+    def put(self, host, dtype=None):
+        return self.cupy.asarray(np.asarray(host, dtype), blocking=True)
+
+    def get(self, array):
+        self.cupy.cuda.Device().synchronize()
+        return array.get(order="A")
+
+    def write(self, array, host):
+        self.cupy.cuda.Device().synchronize()
+        super().write(array, host)
+        self.cupy.cuda.Device().synchronize()
+
+    def stream(self):
+        return self.cupy.cuda.Stream(non_blocking=True)
+
+    @contextmanager
+    def capture(self, stream):
+        def replay():
+            graph.launch(stream)
+            stream.synchronize()
+
+        self.cupy.cuda.Device().synchronize()
+        stream.begin_capture()
+        try:
+            yield SimpleNamespace(replay=replay)
+        finally:
+            graph = stream.end_capture()
+
+
+BACKENDS = {kind.name: cache(kind) for kind in (Cpu, Emulated, Cuda)}
+
+
+@cache
+def has_gpu():
+    try:
+        import cupy
+
+        return cupy.cuda.runtime.getDeviceCount() > 0
+    except (ImportError, RuntimeError):
+        return False

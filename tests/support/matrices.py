@@ -1,0 +1,81 @@
+"""Test matrices, as SciPy CSR arrays with 32-bit indices."""
+
+import numpy as np
+from scipy import sparse
+
+
+def csr(values, columns, pointers, shape):
+    """Keeps the entries as given, even unsorted or repeated."""
+    return sparse.csr_array((values, np.asarray(columns, np.int32), np.asarray(pointers, np.int32)), shape=shape)
+
+
+def row_of_entries(a):
+    return np.repeat(np.arange(a.shape[0]), np.diff(a.indptr))
+
+
+def with_values(a, values):
+    return csr(values, a.indices.copy(), a.indptr, a.shape)
+
+
+def with_row_lengths(rng, precision, lengths, cols):
+    rows = [np.sort(rng.choice(cols, length, replace=False)) for length in lengths]
+    pointers = np.cumsum([0, *lengths])
+    return csr(precision.random(rng, pointers[-1]), np.concatenate([[], *rows]), pointers, (len(lengths), cols))
+
+
+def random_csr(rng, precision, shape, mean=5):
+    """Rows of 0 to 2 `mean` entries."""
+    lengths = np.minimum(rng.integers(0, 2 * mean, shape[0], endpoint=True), shape[1])
+    return with_row_lengths(rng, precision, lengths, shape[1])
+
+
+def skewed_csr(rng, precision, shape):
+    """Short rows, runs of empty ones at both ends and inside, and one that is nearly full."""
+    rows, cols = shape
+    lengths = rng.integers(0, 4, rows)
+    lengths[: rows // 20] = lengths[rows // 2 : rows * 3 // 4] = lengths[-rows // 20 :] = 0
+    lengths[rows // 3], lengths[rows * 4 // 5] = cols - 1, cols // 10
+    return with_row_lengths(rng, precision, lengths, cols)
+
+
+def shuffle_rows(rng, a):
+    """The same matrix, with the entries of each row in random order."""
+    order = np.lexsort((rng.random(a.nnz), row_of_entries(a)))
+    return csr(a.data[order], a.indices[order], a.indptr, a.shape)
+
+
+def dominant(rng, precision, pattern, hermitian=False):
+    """Random values on `pattern` and the diagonal, with every row and column diagonally dominant.
+
+    That stays so with ones on the diagonal. A Hermitian one is positive definite.
+    """
+    n = pattern.shape[0]
+    off = sparse.csr_array(sparse.tril(pattern, -1) + sparse.triu(pattern, 1))
+    off = with_values(off, precision.random(rng, off.nnz))
+    if hermitian:
+        lower = sparse.tril(off, -1)
+        off = sparse.csr_array(lower + lower.conj().T)
+    crowding = np.maximum(np.diff(off.indptr)[row_of_entries(off)], np.bincount(off.indices, minlength=n)[off.indices])
+    diagonal = 3 * precision.random(rng, n)
+    a = with_values(off, off.data / (2 * crowding)) + sparse.diags_array(abs(diagonal) if hermitian else diagonal)
+    a = sparse.csr_array(a).sorted_indices()
+    return with_values(a, a.data.astype(precision.dtype))
+
+
+def banded(n, width):
+    offsets = range(-width, width + 1)
+    return sparse.diags_array([1.0] * len(offsets), offsets=offsets, shape=(n, n), format="csr")
+
+
+def arrow(n):
+    """A full last row and column."""
+    edge = sparse.coo_array((np.ones(n), (np.full(n, n - 1), np.arange(n))), shape=(n, n))
+    return sparse.csr_array(edge + edge.T)
+
+
+def poisson(side):
+    """The 7-point Laplacian on a cube."""
+    line = sparse.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(side, side))
+    a = sparse.csr_array(sparse.kronsum(sparse.kronsum(line, line), line)).sorted_indices()
+    a.eliminate_zeros()
+    return with_values(a, a.data)
