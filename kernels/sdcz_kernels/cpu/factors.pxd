@@ -1,0 +1,7 @@
+from sdcz_kernels.cpu.patterns cimport Graph
+from sdcz_kernels.queues cimport Queue
+from sdcz_kernels.triangular cimport Boost, Factorization
+from sdcz_kernels.views cimport Precision
+
+
+cdef int factor(Queue q, Precision p, Graph graph, Factorization kind, void* values, Boost boost) except -2

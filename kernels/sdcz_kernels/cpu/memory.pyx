@@ -1,0 +1,83 @@
+"""The host's queue. Everything on it has finished when the call returns."""
+
+cimport numpy as cnp
+from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
+from libc.stdint cimport PTRDIFF_MAX, int64_t, uintptr_t
+from libc.string cimport memmove, memset
+
+from sdcz_kernels.queues cimport HOST, Block, Queue
+
+import numpy as np
+
+cnp.import_array()
+
+cdef enum:
+    ALIGNMENT = 64
+    BYTES_WITH_GIL = 65536
+
+
+cdef class HostBlock(Block):
+    cdef void* allocation
+
+    def __cinit__(self, size_t size):
+        if size <= <size_t>PTRDIFF_MAX - ALIGNMENT:
+            self.allocation = PyMem_RawMalloc(size + ALIGNMENT)
+        if self.allocation == NULL:
+            raise MemoryError(f"cannot allocate {size} bytes of host memory")
+        self.data = <char*>self.allocation + (ALIGNMENT - <uintptr_t>self.allocation % ALIGNMENT)
+        self.size = size
+
+    def __dealloc__(self):
+        PyMem_RawFree(self.allocation)
+
+
+cdef class HostQueue(Queue):
+    def __cinit__(self):
+        self.device = HOST
+
+    cdef Block allocate(self, size_t size):
+        return HostBlock.__new__(HostBlock, size)
+
+    cdef Block scratch(self, size_t size):
+        return self.allocate(size)
+
+    cdef int fill(self, void* target, unsigned char byte, size_t size) except -1:
+        if size > BYTES_WITH_GIL:
+            with nogil:
+                memset(target, byte, size)
+        elif size:
+            memset(target, byte, size)
+        return 0
+
+    cdef int copy(self, void* target, const void* source, size_t size) except -1:
+        if size > BYTES_WITH_GIL:
+            with nogil:
+                memmove(target, source, size)
+        elif size:
+            memmove(target, source, size)
+        return 0
+
+    cdef int upload(self, void* target, const void* host, size_t size) except -1:
+        return self.copy(target, host, size)
+
+    cdef int download(self, void* host, const void* source, size_t size) except -1:
+        return self.copy(host, source, size)
+
+    cdef int synchronize(self) except -1:
+        return 0
+
+    cdef int wait_for(self, uintptr_t producer) except -1:
+        return 0
+
+    cdef int reclaim(self) except -1:
+        return 0
+
+    cdef object array(self, void* data, object dtype, int64_t length, object owner):
+        cdef cnp.npy_intp shape = length
+        cdef cnp.ndarray result = cnp.PyArray_SimpleNewFromData(1, &shape, np.dtype(dtype).num, data)
+        if data != NULL:
+            cnp.set_array_base(result, owner)
+        return result
+
+
+QUEUE = HostQueue()

@@ -1,0 +1,27 @@
+from libc.stdint cimport int64_t
+
+from sdcz_kernels.queues cimport Block, Queue
+from sdcz_kernels.views cimport Csr
+
+
+# A checked square pattern, counted from 0.
+cdef struct Graph:
+    int rows
+    int* ptr
+    int* ind
+    int* diagonal  # each row's entry on the diagonal, or -1
+    int* position  # where each entry lies in the caller's values; NULL if at its own index
+
+
+cdef struct Flaws:  # the least row with each, or -1
+    int missing_diagonal
+    int disordered
+    int repeated_diagonal
+
+
+cdef Block copy_graph(Queue q, Csr a, Graph* graph, Flaws* flaws)
+cdef Block transpose_graph(Queue q, const Graph* graph, Graph* result)
+
+
+cdef inline int position_of(const Graph* graph, int64_t entry) noexcept nogil:
+    return entry if graph.position == NULL or entry < 0 else graph.position[entry]

@@ -1,0 +1,144 @@
+"""The CPU's Pattern and Schedule: the analysis behind `solves` and `factors`."""
+
+from libc.stdint cimport int64_t
+
+from sdcz_kernels.cpu cimport factors, solves
+from sdcz_kernels.cpu.patterns cimport Flaws, Graph, copy_graph, position_of, transpose_graph
+from sdcz_kernels.cpu.solves cimport Entry, Step, Sweep
+from sdcz_kernels.queues cimport Block, Queue
+from sdcz_kernels.triangular cimport Boost, Factorization, Pattern, Schedule, Solve, Triangular
+from sdcz_kernels.views cimport Csr, Precision
+
+
+cdef inline int _nth(int start, int stop, int n, bint forward) noexcept nogil:
+    return start + n if forward else stop - 1 - n
+
+
+cdef inline bint _waits_for(int row, int column, bint lower) noexcept nogil:
+    return column < row if lower else column > row
+
+
+cdef int64_t _count_dependencies(const Graph* graph, bint lower) noexcept nogil:
+    cdef int row, k
+    cdef int64_t count = 0
+    for row in range(graph.rows):
+        for k in range(graph.ptr[row], graph.ptr[row + 1]):
+            count += _waits_for(row, graph.ind[k], lower)
+    return count
+
+
+cdef void _fill_sweep(const Graph* graph, bint lower, Step* steps, Entry* entries) noexcept nogil:
+    """An upper row is taken backwards, so that in both triangles the latest unknown is needed last."""
+    cdef int i, n, row, k, count = 0
+    for i in range(graph.rows):
+        row = _nth(0, graph.rows, i, lower)
+        for n in range(graph.ptr[row + 1] - graph.ptr[row]):
+            k = _nth(graph.ptr[row], graph.ptr[row + 1], n, lower)
+            if _waits_for(row, graph.ind[k], lower):
+                entries[count] = Entry(graph.ind[k], position_of(graph, k))
+                count += 1
+        steps[i] = Step(row, position_of(graph, graph.diagonal[row]), count)
+
+
+cdef int _assign_levels(const Graph* graph, bint lower, int* level) noexcept nogil:
+    cdef int i, row, k, depth, levels = 0
+    for i in range(graph.rows):
+        row, depth = _nth(0, graph.rows, i, lower), 0
+        for k in range(graph.ptr[row], graph.ptr[row + 1]):
+            if _waits_for(row, graph.ind[k], lower):
+                depth = max(depth, level[graph.ind[k]] + 1)
+        level[row] = depth
+        levels = max(levels, depth + 1)
+    return levels
+
+
+cdef void _group_rows(const int* level, int rows, int levels, int* level_ptr, int* level_rows) noexcept nogil:
+    cdef int row, i
+    for row in range(rows):
+        level_ptr[level[row]] += 1
+    for i in range(levels):
+        level_ptr[i + 1] += level_ptr[i]
+    for row in reversed(range(rows)):
+        level_ptr[level[row]] -= 1
+        level_rows[level_ptr[level[row]]] = row
+
+
+cdef class HostPattern(Pattern):
+    cdef Graph graph
+    cdef Block memory
+
+    cdef Pattern transposed(self, Queue q):
+        cdef HostPattern result = HostPattern()
+        result.memory = transpose_graph(q, &self.graph, &result.graph)
+        result.rows, result.nnz = self.rows, self.nnz
+        result.missing_diagonal, result.disordered_row = self.missing_diagonal, self.disordered_row
+        return result
+
+    cdef Schedule schedule(self, Queue q, bint lower):
+        cdef HostSchedule result = HostSchedule()
+        result.pattern, result.lower = self, lower
+        return result
+
+
+# What is made on first use is kept only if no other thread got there while the GIL was released.
+cdef class HostSchedule(Schedule):
+    cdef HostPattern pattern
+    cdef bint lower
+    cdef Block sweep  # the steps, then their entries
+
+    cdef int find_levels(self, Queue q) except -1:
+        if self.level_rows is not None:
+            return 0
+        cdef const Graph* graph = &self.pattern.graph
+        cdef Block level = q.scratch(graph.rows * sizeof(int)), level_rows = q.allocate(graph.rows * sizeof(int))
+        cdef int levels
+        with nogil:
+            levels = _assign_levels(graph, self.lower, <int*>level.data)
+        cdef Block level_ptr = q.allocate((<size_t>levels + 1) * sizeof(int))
+        q.fill(level_ptr.data, 0, level_ptr.size)
+        with nogil:
+            _group_rows(<int*>level.data, graph.rows, levels, <int*>level_ptr.data, <int*>level_rows.data)
+        if self.level_rows is None:
+            self.levels, self.level_ptr, self.level_rows = levels, level_ptr, level_rows
+        return 0
+
+    cdef int prepare_solve(self, Queue q) except -1:
+        if self.sweep is not None:
+            return 0
+        cdef const Graph* graph = &self.pattern.graph
+        cdef int64_t count
+        with nogil:
+            count = _count_dependencies(graph, self.lower)
+        cdef Block sweep = q.allocate(graph.rows * sizeof(Step) + count * sizeof(Entry))
+        with nogil:
+            _fill_sweep(graph, self.lower, <Step*>sweep.data, <Entry*>(<Step*>sweep.data + graph.rows))
+        if self.sweep is None:
+            self.sweep = sweep
+        return 0
+
+    cdef int solve(self, Queue q, Precision p, const Solve* system, int* pivot) except -1:
+        self.prepare_solve(q)
+        cdef Step* steps = <Step*>self.sweep.data
+        cdef int row = solves.solve(q, p, Sweep(steps, <Entry*>(steps + self.pattern.rows), self.pattern.rows), system)
+        if pivot != NULL:
+            pivot[0] = row
+        return 0
+
+    cdef int factor(self, Queue q, Precision p, Factorization kind, void* values, Boost boost, int* pivot) except -1:
+        cdef int row = factors.factor(q, p, self.pattern.graph, kind, values, boost)
+        if pivot != NULL:
+            pivot[0] = row
+        return 0
+
+
+cdef class HostTriangular(Triangular):
+    cdef Pattern pattern(self, Queue q, Csr a):
+        cdef HostPattern result = HostPattern()
+        cdef Flaws flaws
+        result.memory = copy_graph(q, a, &result.graph, &flaws)
+        result.rows, result.nnz = a.rows, result.graph.ptr[a.rows]
+        result.missing_diagonal, result.disordered_row = flaws.missing_diagonal, flaws.disordered
+        return result
+
+
+PRIMITIVES = HostTriangular()
