@@ -86,3 +86,10 @@ cdef inline Dense column_major(void* data, int64_t rows, int64_t cols, int64_t l
 
 cdef inline Dense transposed(Dense a) noexcept nogil:
     return Dense(a.data, a.cols, a.rows, a.col_stride, a.row_stride)
+
+
+# Up to `count` columns, from `first` on.
+cdef inline Dense column_range(Dense a, Precision precision, int64_t first, int64_t count) noexcept nogil:
+    a.data = <char*>a.data + first * a.col_stride * element_size(precision)
+    a.cols = min(count, a.cols - first)
+    return a

@@ -27,6 +27,7 @@ cdef class Runtime(Devices):
     cdef dict retired
 
     cpdef int multiprocessors(self, int device) except -1
+    cpdef int shared_memory(self, int device) except -1
     cpdef bint capturing(self, int device, uintptr_t stream) except -1
     cpdef uintptr_t allocate(self, int device, uintptr_t stream, size_t size) except 0
     cpdef int release(self, int device, uintptr_t stream, uintptr_t address) except -1
@@ -52,6 +53,8 @@ cdef class Kernel:
 
 
 cdef int multiprocessors(Queue q) except -1
+cdef int shared_memory(Queue q) except -1
+cdef Shape streaming(Queue q, int64_t count) except *
 
 
 cdef inline int64_t ceil_div(int64_t count, int64_t size) noexcept nogil:

@@ -3,7 +3,7 @@
 
 cimport cython
 
-from sdcz_kernels.queues cimport Block
+from sdcz_kernels.queues cimport HOST, Block
 
 from sdcz_kernels.errors import DeviceError
 
@@ -27,6 +27,10 @@ cdef class Runtime(Devices):
 
     cpdef int multiprocessors(self, int device) except -1:
         raise NotImplementedError
+
+    cpdef int shared_memory(self, int device) except -1:
+        """The most bytes that one block can have. Every supported device has at least sm_75's."""
+        return 64 * 1024
 
     cpdef bint capturing(self, int device, uintptr_t stream) except -1:
         raise NotImplementedError
@@ -115,7 +119,10 @@ cdef class DeviceQueue(Queue):
 
     cdef int upload(self, void* target, const void* host, size_t size) except -1:
         self.refuse_capture()  # a graph would read `host` again at each replay
-        return self.copy(target, host, size)
+        self.copy(target, host, size)
+        if self.runtime.device_of(<uintptr_t>host) != HOST:  # pinned memory is read later, not staged now
+            self.runtime.synchronize(self.device, self.stream)
+        return 0
 
     cdef int download(self, void* host, const void* source, size_t size) except -1:
         self.refuse_capture()
@@ -159,13 +166,15 @@ cdef class DeviceQueue(Queue):
 cdef class Kernel:
     """One kernel template and the instances of it that may be launched.
 
-    In `template`, {T} stands for the value type and {V} for one of `variants`. A launch names its variant by position.
+    In `template`, {V} stands for one of `variants`, which a launch names by position, and {T}, in either, for the
+    value type.
     """
 
     def __init__(self, source: str, template: str, variants: object = ("",), *, real: bool = False) -> None:
-        types = ("",) if "{T}" not in template else VALUE_TYPES[:2] if real else VALUE_TYPES
+        names = [template.replace("{V}", str(variant)) for variant in variants]
+        types = ("",) if "{T}" not in names[0] else VALUE_TYPES[:2] if real else VALUE_TYPES
         self.source, self.precisions = source, len(types)
-        self.expressions = tuple(template.format(T=name, V=variant) for variant in variants for name in types)
+        self.expressions = tuple([name.replace("{T}", value_type) for name in names for value_type in types])
         self.forget()
         KERNELS.append(self)
 
@@ -195,3 +204,12 @@ cdef class Kernel:
 
 cdef int multiprocessors(Queue q) except -1:
     return (<DeviceQueue>q).runtime.multiprocessors(q.device)
+
+
+cdef int shared_memory(Queue q) except -1:
+    return (<DeviceQueue>q).runtime.shared_memory(q.device)
+
+
+cdef Shape streaming(Queue q, int64_t count) except *:
+    """Enough threads to saturate memory, for a kernel that strides over `count` items."""
+    return Shape(min(ceil_div(count, 256), <int64_t>8 * multiprocessors(q)), 256, 0)

@@ -1,0 +1,56 @@
+from libc.stdint cimport uintptr_t
+
+ctypedef uintptr_t Handle  # a context, stream, event, pool, module, function or device address
+
+cdef enum:  # from cuda.h
+    OUT_OF_MEMORY = 2
+    STREAM_CAPTURE_IMPLICIT = 906
+    MULTIPROCESSOR_COUNT = 16
+    CAPABILITY_MAJOR = 75
+    CAPABILITY_MINOR = 76
+    MAX_SHARED_MEMORY_OPTIN = 97
+    FUNCTION_STATIC_SHARED = 1
+    FUNCTION_MAX_DYNAMIC_SHARED = 8
+    POINTER_DEVICE_ORDINAL = 9
+    POOL_RELEASE_THRESHOLD = 4
+    EVENT_DISABLE_TIMING = 2
+    CAPTURE_RELAXED = 2
+    LAUNCH_END = 0
+    LAUNCH_BUFFER = 1
+    LAUNCH_BUFFER_SIZE = 2
+
+
+cdef struct Api:
+    int (*cuInit)(unsigned) noexcept nogil
+    int (*cuGetErrorString)(int, const char**) noexcept nogil
+    int (*cuDeviceGetCount)(int*) noexcept nogil
+    int (*cuDeviceGetAttribute)(int*, int, int) noexcept nogil
+    int (*cuDeviceTotalMem_v2)(size_t*, int) noexcept nogil
+    int (*cuDevicePrimaryCtxRetain)(Handle*, int) noexcept nogil
+    int (*cuCtxGetCurrent)(Handle*) noexcept nogil
+    int (*cuCtxSetCurrent)(Handle) noexcept nogil
+    int (*cuCtxSynchronize)() noexcept nogil
+    int (*cuMemPoolCreate)(Handle*, const void*) noexcept nogil
+    int (*cuMemPoolSetAttribute)(Handle, int, void*) noexcept nogil
+    int (*cuMemAllocFromPoolAsync)(Handle*, size_t, Handle, Handle) noexcept nogil
+    int (*cuMemFreeAsync)(Handle, Handle) noexcept nogil
+    int (*cuMemsetD8Async)(Handle, unsigned char, size_t, Handle) noexcept nogil
+    int (*cuMemcpyAsync)(Handle, Handle, size_t, Handle) noexcept nogil
+    int (*cuPointerGetAttribute)(void*, int, Handle) noexcept nogil
+    int (*cuStreamSynchronize)(Handle) noexcept nogil
+    int (*cuStreamIsCapturing)(Handle, int*) noexcept nogil
+    int (*cuStreamWaitEvent)(Handle, Handle, unsigned) noexcept nogil
+    int (*cuThreadExchangeStreamCaptureMode)(int*) noexcept nogil
+    int (*cuEventCreate)(Handle*, unsigned) noexcept nogil
+    int (*cuEventRecord)(Handle, Handle) noexcept nogil
+    int (*cuEventDestroy_v2)(Handle) noexcept nogil
+    int (*cuModuleLoadData)(Handle*, const char*) noexcept nogil
+    int (*cuModuleGetFunction)(Handle*, Handle, const char*) noexcept nogil
+    int (*cuFuncGetAttribute)(int*, int, Handle) noexcept nogil
+    int (*cuFuncSetAttribute)(Handle, int, int) noexcept nogil
+    int (*cuLaunchKernel)(
+        Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, void**, uintptr_t*
+    ) noexcept nogil
+
+
+cdef Api* bound() except NULL

@@ -1,0 +1,38 @@
+"""The driver's entry points, found at run time so that neither building nor importing needs CUDA."""
+
+from sdcz_kernels.cuda.libraries cimport bind, open_library
+
+cdef Api api
+
+
+cdef Api* bound() except NULL:
+    cdef void* library = open_library(["libcuda.so.1"], "the NVIDIA driver")
+    bind(library, b"cuInit", &api.cuInit)
+    bind(library, b"cuGetErrorString", &api.cuGetErrorString)
+    bind(library, b"cuDeviceGetCount", &api.cuDeviceGetCount)
+    bind(library, b"cuDeviceGetAttribute", &api.cuDeviceGetAttribute)
+    bind(library, b"cuDeviceTotalMem_v2", &api.cuDeviceTotalMem_v2)
+    bind(library, b"cuDevicePrimaryCtxRetain", &api.cuDevicePrimaryCtxRetain)
+    bind(library, b"cuCtxGetCurrent", &api.cuCtxGetCurrent)
+    bind(library, b"cuCtxSetCurrent", &api.cuCtxSetCurrent)
+    bind(library, b"cuCtxSynchronize", &api.cuCtxSynchronize)
+    bind(library, b"cuMemPoolCreate", &api.cuMemPoolCreate)
+    bind(library, b"cuMemPoolSetAttribute", &api.cuMemPoolSetAttribute)
+    bind(library, b"cuMemAllocFromPoolAsync", &api.cuMemAllocFromPoolAsync)
+    bind(library, b"cuMemFreeAsync", &api.cuMemFreeAsync)
+    bind(library, b"cuMemsetD8Async", &api.cuMemsetD8Async)
+    bind(library, b"cuMemcpyAsync", &api.cuMemcpyAsync)
+    bind(library, b"cuPointerGetAttribute", &api.cuPointerGetAttribute)
+    bind(library, b"cuStreamSynchronize", &api.cuStreamSynchronize)
+    bind(library, b"cuStreamIsCapturing", &api.cuStreamIsCapturing)
+    bind(library, b"cuStreamWaitEvent", &api.cuStreamWaitEvent)
+    bind(library, b"cuThreadExchangeStreamCaptureMode", &api.cuThreadExchangeStreamCaptureMode)
+    bind(library, b"cuEventCreate", &api.cuEventCreate)
+    bind(library, b"cuEventRecord", &api.cuEventRecord)
+    bind(library, b"cuEventDestroy_v2", &api.cuEventDestroy_v2)
+    bind(library, b"cuModuleLoadData", &api.cuModuleLoadData)
+    bind(library, b"cuModuleGetFunction", &api.cuModuleGetFunction)
+    bind(library, b"cuFuncGetAttribute", &api.cuFuncGetAttribute)
+    bind(library, b"cuFuncSetAttribute", &api.cuFuncSetAttribute)
+    bind(library, b"cuLaunchKernel", &api.cuLaunchKernel)
+    return &api

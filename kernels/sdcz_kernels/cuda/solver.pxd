@@ -1,0 +1,22 @@
+from sdcz_kernels.cuda.dataflow cimport Triangle
+from sdcz_kernels.queues cimport Block, Queue
+from sdcz_kernels.triangular cimport Solve
+from sdcz_kernels.views cimport Precision
+
+
+cdef struct Layout:
+    void* slots
+    void* awaited
+    void* sources
+    int* slot_of
+    int count
+
+
+cdef class Solver:
+    cdef Block block
+    cdef Triangle triangle
+    cdef Layout layout
+    cdef int levels
+
+    cdef int lay_out(self, Queue q, Triangle triangle, const int* order, int levels) except -1
+    cdef int solve(self, Queue q, Precision p, const Solve* system, int* pivot) except -1

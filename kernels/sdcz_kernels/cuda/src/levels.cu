@@ -1,0 +1,102 @@
+// A row's level is the longest chain of rows that it waits for.
+//
+// Work: a thread to a row, in the order of a serial solve. Levels pass through shared memory inside a block. The
+//       commonest dependency, on the row just before, is settled for a whole warp at once by a scan.
+// Needs: `levels` and *ticket blank. See dataflow.cuh.
+#include "dataflow.cuh"
+
+// Mirrors the struct in schedule.pyx. Both start with all bits set, which is -1.
+struct Depth {
+    int deepest;
+    unsigned dependencies;  // less one
+};
+
+__global__ void __launch_bounds__(LEVEL_THREADS, LEVEL_BLOCKS) find_levels(Triangle t, Cell<int>* levels, unsigned* ticket, Depth* depth) {
+    __shared__ Cell<int> near[LEVEL_THREADS];
+    near[threadIdx.x] = Cell<int>::expecting(true);
+    const int top = draw(ticket) * LEVEL_THREADS, lane = lane_id();
+
+    // An upper triangle is taken from its last row and column, which makes it a lower one.
+    const int step = t.lower ? 1 : -1, origin = t.lower ? top : t.rows - 1 - top;
+    const bool exists = threadIdx.x < t.rows - top;
+    const int row = origin + step * int(threadIdx.x);
+    const int2 span = exists ? t.strict(row) : make_int2(0, 0);
+    int next = t.lower ? span.x : span.y - 1, left = span.y - span.x;
+    const int dependencies = block_sum(left);
+    if (threadIdx.x == 0) atomicAdd(&depth->dependencies, unsigned(dependencies));
+    const auto cell_of = [&](int column) {
+        const int offset = (column - origin) * step;
+        return offset >= 0 ? near + offset : levels + column;
+    };
+
+    const bool chained = lane && left && t.ind[next + step * (left - 1)] == row - step;
+    left -= chained;
+    const int head = 31 - __clz(__ballot_sync(WARP, !chained) & lane_span(0, lane + 1));
+    const unsigned chain = lane_span(head, lane - head + 1);
+
+    int level = 0, awaited[LEVEL_BATCH];
+    for (int& column : awaited) column = -1;
+    bool waiting = false, done = !exists;
+    while (!__all_sync(WARP, done)) {
+        // The warp helps with long rows, 32 dependencies at a time.
+        for (unsigned rows = __ballot_sync(WARP, left > 64); rows; rows &= rows - 1) {
+            const int owner = __ffs(rows) - 1;
+            auto cell = Cell<int>::expecting(true);
+            cell.poll(cell_of(t.ind[shuffle(next, owner) + step * lane]));
+            if (__any_sync(WARP, cell.blank())) continue;
+            const int deepest = warp_max(cell.value());
+            if (lane == owner) level = max(level, deepest + 1), next += 32 * step, left -= 32;
+        }
+        if (!waiting && left) {
+#pragma unroll
+            for (int i = 0; i < LEVEL_BATCH; ++i) awaited[i] = i < left ? t.ind[next + step * i] : -1;
+            next += step * LEVEL_BATCH, left = max(left - LEVEL_BATCH, 0), waiting = true;
+        }
+        // Poll until some lane has its whole batch.
+        for (bool arrived = !__any_sync(WARP, waiting); !arrived;) {
+            Cell<int> cells[LEVEL_BATCH];
+#pragma unroll
+            for (int i = 0; i < LEVEL_BATCH; ++i) {
+                cells[i] = Cell<int>::expecting(true);
+                if (awaited[i] >= 0) cells[i].poll(cell_of(awaited[i]));
+            }
+            bool missing = false;
+#pragma unroll
+            for (int i = 0; i < LEVEL_BATCH; ++i) {
+                if (!cells[i].blank()) level = max(level, cells[i].value() + 1), awaited[i] = -1;
+                missing |= awaited[i] >= 0;
+            }
+            const bool unblocked = (__ballot_sync(WARP, !missing && !left) & chain) == chain && !done;
+            arrived = __any_sync(WARP, unblocked || (waiting && !missing && left));
+            waiting = missing;
+            if (!arrived) keep_waiting(LEVEL_SLEEP);
+        }
+        const bool ready = (__ballot_sync(WARP, !waiting && !left) & chain) == chain && !done;
+        if (!__any_sync(WARP, ready)) continue;
+        int best = level - lane;
+        for (int distance = 1; distance < 32; distance *= 2) {
+            const int below = __shfl_up_sync(WARP, best, distance);
+            if (lane - distance >= head) best = max(best, below);
+        }
+        if (ready) {
+            level = best + lane, done = true;
+            near[threadIdx.x].publish(level);
+            levels[row].publish(level);
+        }
+    }
+    level = warp_max(level);
+    if (lane == 0 && level > int(peek(reinterpret_cast<unsigned*>(&depth->deepest)))) atomicMax(&depth->deepest, level);
+}
+
+// Spreads the rows, which are sorted by level, over warps of `per_warp` rows so that no warp holds two levels.
+// `seats` starts as -1.
+__global__ void seat_rows(const int* rows, const int* levels, int count, int per_warp, int* seats) {
+    const int64 at = thread_id();
+    if (at < count) seats[at + int64(levels[at]) * per_warp] = rows[at];
+}
+
+// Sets all bits of `count` words, and of *pivot if there is one.
+__global__ void blank_cells(uint4* words, int64 count, int* pivot) {
+    if (pivot && thread_id() == 0) *pivot = -1;
+    for (int64 at = thread_id(); at < count; at += thread_count()) words[at] = make_uint4(~0u, ~0u, ~0u, ~0u);
+}

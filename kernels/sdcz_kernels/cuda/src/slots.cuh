@@ -1,0 +1,37 @@
+// A triangle laid out in the order of its solve. A row takes adjacent slots of one warp, each with up to four of its
+// entries, and its first slot's number names its unknown. Slots that are left over have all bits set.
+#pragma once
+#include "dataflow.cuh"
+
+constexpr int SLOT_ENTRIES = 4, WARP_ENTRIES = 32 * SLOT_ENTRIES;
+
+struct __align__(16) Slot {
+    int row;
+    int first;     // the position in the pattern of this slot's first entry
+    int diagonal;  // the position in the values of the row's diagonal entry, or -1
+    unsigned char rank, lanes;  // which of how many slots of the row this is
+    short overflows;            // the row has more entries than a warp's slots hold
+};
+
+struct __align__(16) Four {
+    int of[SLOT_ENTRIES];
+};
+
+// Mirrors the struct in solver.pxd.
+struct Layout {
+    Slot* slots;
+    Four* awaited;  // by slot: the unknowns that its entries multiply, or -1
+    Four* sources;  // by slot: their positions in the values; null if the pattern's positions are those
+    int* slot_of;   // by row
+    int count;
+};
+
+__device__ inline int lanes_for(int2 entries) {
+    return max(1, (min(entries.y - entries.x, WARP_ENTRIES) + SLOT_ENTRIES - 1) / SLOT_ENTRIES);
+}
+
+// The entries that get slots: those nearest the diagonal, whose unknowns tend to come last.
+__device__ inline int2 seated(int2 entries, bool lower) {
+    const int count = min(entries.y - entries.x, WARP_ENTRIES);
+    return lower ? make_int2(entries.y - count, entries.y) : make_int2(entries.x, entries.x + count);
+}
