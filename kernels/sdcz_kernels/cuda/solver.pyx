@@ -56,6 +56,7 @@ cdef class Solver:
             return cells.blank(q, pivot)
         cdef bint narrow = count <= <int64_t>self.levels * TUNING.solve_narrow_level
         cdef int threads = TUNING.solve_narrow_threads if narrow else TUNING.solve_wide_threads
+        threads = min(threads, 512 if element_size(p) > 8 else 1024)  # the kernel's launch bounds
         cdef int64_t tickets = ceil_div(count, threads) * width
         cdef int64_t blocks = resident_blocks(q, tickets, self.levels, TUNING.solve_lookahead, threads)
         cdef Shape shape = Shape(blocks, threads, threads * element_size(p))

@@ -21,9 +21,9 @@ __device__ inline void load_pass(const Csr<T>& a, int first, int count, Fetch fe
     const int* ind = a.ind + first + threadIdx.x;
     const T* values = a.values + first + threadIdx.x;
     const int left = count - int(threadIdx.x);
-    int column[PRODUCT_ITEMS];
-    T value[PRODUCT_ITEMS];
-    decltype(fetch(0)) fetched[PRODUCT_ITEMS];
+    int column[PRODUCT_ITEMS] = {};  // left undefined, these would hold their registers from pass to pass
+    T value[PRODUCT_ITEMS] = {};
+    decltype(fetch(0)) fetched[PRODUCT_ITEMS] = {};
 #pragma unroll
     for (int i = 0; i < PRODUCT_ITEMS; ++i)
         if (i * PRODUCT_THREADS < left) column[i] = load_once(ind + i * PRODUCT_THREADS);

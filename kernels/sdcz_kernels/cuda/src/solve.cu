@@ -65,6 +65,7 @@ __device__ inline void solve_warp(const Triangle& t, const Layout& layout, const
     const Four positions = layout.sources ? layout.sources[own] : Four{slot.first, slot.first + 1, slot.first + 2, slot.first + 3};
     const bool leads = slot.rank == 0;
     const int lanes = slot.row < 0 ? 0 : slot.lanes;
+    T start = slot.overflows > 0 ? -overflow_sum(t, layout, system, slot.row, cell_of) : T{};
 
     const Cell<T>* sources[SLOT_ENTRIES];
     Cell<T> cells[SLOT_ENTRIES];
@@ -76,14 +77,13 @@ __device__ inline void solve_warp(const Triangle& t, const Layout& layout, const
         sources[i] = cell_of(max(awaited.of[i], 0));
         cells[i] = Cell<T>::expecting(exists);
     }
-    T start = leads ? system.b(slot.row, column) : T{};
+    const T given = leads ? system.b(slot.row, column) : T{};
     T diagonal = make<T>(1);
     if (leads && !system.unit) diagonal = slot.diagonal < 0 ? T{} : conjugate(system.values[slot.diagonal], system.conjugate);
     bool arrived = poll_all(cells, sources);  // in flight together with the loads above
-    if (leads) start = system.alpha.get() * start;
+    if (leads) start = multiply_add(system.alpha.get(), given, start);
     if (pivot && is_zero(diagonal)) atomicMin(pivot, unsigned(slot.row));
     const Divisor<T> divisor(diagonal);
-    if (slot.overflows > 0) start -= overflow_sum(t, layout, system, slot.row, cell_of);
 
     // A warp may hold rows that wait for each other, so no lane ever waits alone.
     const unsigned mine = lanes ? lane_span(lane_id() - slot.rank, lanes) : 0;
@@ -113,7 +113,8 @@ __device__ inline void solve_warp(const Triangle& t, const Layout& layout, const
 }
 
 template <typename T>
-__global__ void __launch_bounds__(1024) solve(Triangle t, Layout layout, Solve<T> system, Cell<T>* unknowns, unsigned* ticket, unsigned* pivot) {
+__global__ void __launch_bounds__(sizeof(T) > 8 ? 512 : 1024)
+solve(Triangle t, Layout layout, Solve<T> system, Cell<T>* unknowns, unsigned* ticket, unsigned* pivot) {
     Cell<T>* near = reinterpret_cast<Cell<T>*>(dynamic_shared());
     const unsigned columns = system.x.cols;
     while (true) {

@@ -35,7 +35,7 @@ __global__ void place_digits(RadixPass pass, int* keys, int* values) {
     if (own >= pass.segments) return;
     for (int d = lane_id(); d < pass.digits; d += 32) next[d] = pass.counts[int64(d) * pass.segments + own];
     for (int64 batch = first + lane_id(); batch - lane_id() < last; batch += 32 * BATCH) {
-        int key[BATCH], value[BATCH];
+        int key[BATCH] = {}, value[BATCH] = {};
 #pragma unroll
         for (int i = 0; i < BATCH; ++i) {
             const int64 k = batch + 32 * i;
