@@ -3,13 +3,13 @@
 
 from sdcz_kernels.cuda.dataflow cimport Cells, resident_blocks
 from sdcz_kernels.cuda.runtime cimport Kernel, Shape, ceil_div, cover, pack
-from sdcz_kernels.cuda.tuning cimport Tuning, tuning
 from sdcz_kernels.views cimport element_size
+
+from sdcz_kernels.cuda.tuning import TUNING
 
 cdef Kernel SEAT_ROWS = Kernel("levels.cu", "seat_rows")
 cdef Kernel FACTOR = Kernel("factor.cu", "factor<{V}<{T}>>", ("Lu", "Cholesky"))  # in the order of Factorization
 cdef Kernel REORDER = Kernel("factor.cu", "reorder<{T}>")
-cdef Tuning TUNING = tuning()
 
 
 cdef class Factorizer:

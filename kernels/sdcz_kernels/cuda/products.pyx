@@ -5,7 +5,6 @@ from libc.limits cimport INT_MAX, INT_MIN
 from libc.stdint cimport int64_t
 
 from sdcz_kernels.cuda.runtime cimport Kernel, Shape, ceil_div, multiprocessors, pack, streaming
-from sdcz_kernels.cuda.tuning cimport Tuning, tuning
 from sdcz_kernels.products cimport Product, Products
 from sdcz_kernels.queues cimport Block, Queue
 from sdcz_kernels.views cimport (
@@ -23,6 +22,8 @@ from sdcz_kernels.views cimport (
     element_size,
     is_complex,
 )
+
+from sdcz_kernels.cuda.tuning import TUNING
 
 
 cdef struct Sweep:
@@ -71,19 +72,18 @@ cdef Kernel LIGHT = Kernel("products.cu", "light_tiles<{V}>", ACTIONS)
 cdef Kernel HEAVY = Kernel("products.cu", "heavy_chunks<{V}>", ACTIONS)
 cdef Kernel PACK = Kernel("products.cu", "pack_panels<{T}>")
 cdef Kernel RESCALE = Kernel("products.cu", "rescale<{T}>")
-cdef Tuning TUNING = tuning()
 
 
 cdef Tiling tile(Queue q, const Csr* a, int panels) except *:
     """Size the tiles so that an average one is a single pass, and so that a small matrix still fills the device."""
     cdef Tiling tiling = Tiling(NULL, NULL, NULL, 0, 0, panels, TUNING.product_chunk, 0)
-    cdef int64_t room = TUNING.PRODUCT_THREADS * TUNING.PRODUCT_ITEMS * TUNING.product_fill_percent // 100
-    cdef int64_t rows = min(<int64_t>TUNING.PRODUCT_THREADS, room * a.rows // max(a.nnz, 1))
-    rows = min(rows, ceil_div(<int64_t>a.rows * panels, TUNING.product_least_tiles * multiprocessors(q)))
+    cdef int64_t threads = TUNING.PRODUCT_THREADS, items = TUNING.PRODUCT_ITEMS, fill = TUNING.product_fill_percent
+    cdef int64_t rows = min(threads, threads * items * fill // 100 * a.rows // max(a.nnz, 1))
+    rows = min(rows, ceil_div(<int64_t>a.rows * panels, <int>TUNING.product_least_tiles * multiprocessors(q)))
     tiling.rows = max(rows, 1)
-    while tiling.lane_bits < 5 and tiling.rows << (tiling.lane_bits + 1) <= TUNING.PRODUCT_THREADS:
+    while tiling.lane_bits < 5 and tiling.rows << (tiling.lane_bits + 1) <= threads:
         tiling.lane_bits += 1
-    if a.nnz > TUNING.product_split_entries or min(a.nnz, a.cols) > TUNING.product_split_columns:
+    if a.nnz > <int>TUNING.product_split_entries or min(a.nnz, a.cols) > <int>TUNING.product_split_columns:
         tiling.chunks = min(ceil_div(a.nnz, tiling.chunk), <int64_t>TUNING.product_most_chunks)
     return tiling
 

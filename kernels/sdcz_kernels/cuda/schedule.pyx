@@ -6,9 +6,10 @@ from sdcz_kernels.cuda.factorizer cimport Factorizer
 from sdcz_kernels.cuda.runtime cimport Kernel, Shape, ceil_div, pack
 from sdcz_kernels.cuda.solver cimport Solver
 from sdcz_kernels.cuda.sorting cimport key_offsets, sort_positions
-from sdcz_kernels.cuda.tuning cimport Tuning, tuning
 from sdcz_kernels.triangular cimport Boost, Factorization, Solve
 from sdcz_kernels.views cimport Precision
+
+from sdcz_kernels.cuda.tuning import TUNING
 
 
 cdef struct Depth:
@@ -17,7 +18,6 @@ cdef struct Depth:
 
 
 cdef Kernel FIND_LEVELS = Kernel("levels.cu", "find_levels")
-cdef Tuning TUNING = tuning()
 
 
 cdef class CudaSchedule(Schedule):

@@ -7,14 +7,14 @@ from libc.stdint cimport int64_t
 from sdcz_kernels.cuda.dataflow cimport Cells, resident_blocks
 from sdcz_kernels.cuda.runtime cimport Kernel, Shape, ceil_div, cover, pack
 from sdcz_kernels.cuda.sorting cimport scan
-from sdcz_kernels.cuda.tuning cimport Tuning, tuning
 from sdcz_kernels.views cimport column_range, element_size
+
+from sdcz_kernels.cuda.tuning import TUNING
 
 cdef Kernel PACK_ROWS = Kernel("layout.cu", "pack_rows")
 cdef Kernel NUMBER_ROWS = Kernel("layout.cu", "number_rows")
 cdef Kernel FILL_SLOTS = Kernel("layout.cu", "fill_slots")
 cdef Kernel SOLVE = Kernel("solve.cu", "solve<{T}>")
-cdef Tuning TUNING = tuning()
 
 cdef enum:
     GROUP = 256  # as in layout.cu

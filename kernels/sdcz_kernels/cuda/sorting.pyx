@@ -2,8 +2,9 @@
 """Launchers of src/scan.cu and src/sort.cu. None of them waits."""
 
 from sdcz_kernels.cuda.runtime cimport Kernel, Shape, ceil_div, cover, multiprocessors, pack
-from sdcz_kernels.cuda.tuning cimport Tuning, tuning
 from sdcz_kernels.queues cimport Block
+
+from sdcz_kernels.cuda.tuning import TUNING
 
 
 cdef struct RadixPass:
@@ -22,7 +23,6 @@ cdef Kernel SCAN_SPANS = Kernel("scan.cu", "scan_spans")
 cdef Kernel COUNT_DIGITS = Kernel("sort.cu", "count_digits")
 cdef Kernel PLACE_DIGITS = Kernel("sort.cu", "place_digits")
 cdef Kernel KEY_OFFSETS = Kernel("sort.cu", "key_offsets")
-cdef Tuning TUNING = tuning()
 
 
 cdef int scan(Queue q, int* data, int64_t count) except -1:

@@ -1,0 +1,51 @@
+"""Every tuned number of the CUDA backend, as measured on an H100.
+
+Names in capitals are compiled into the kernels that mention them. Tests lower the thresholds to reach every variant
+at small sizes.
+"""
+
+
+class Tuning:
+    # Products
+    PRODUCT_THREADS = 256
+    PRODUCT_ITEMS = 8  # entries that a thread stages in one pass
+    PRODUCT_BLOCKS = 6  # resident on a multiprocessor, which caps the registers
+    PRODUCT_PANEL_BYTES = 64  # of one row of the dense result that a thread sums at a time
+    PRODUCT_PANEL_BLOCKS = 3
+    product_fill_percent = 90  # of a pass that an average tile takes, leaving room for uneven rows
+    product_least_tiles = 2  # for each multiprocessor, while there are rows to spare
+    product_chunk = 4096  # a tile with more entries is split
+    product_most_chunks = 16384
+    product_split_entries = 1 << 19  # below this a second launch costs more than the longest row could,
+    product_split_columns = 1 << 15  # unless rows can be longer than this
+    product_pack_bytes = 1 << 24  # a smaller B stays in the L2 cache however it is read
+
+    # Finding levels
+    LEVEL_THREADS = 1024
+    LEVEL_BLOCKS = 2
+    LEVEL_BATCH = 4  # dependencies that a thread polls at once
+    LEVEL_SLEEP = 0  # nanoseconds, after a turn without progress
+
+    # Triangular solves
+    SOLVE_SLEEP = 0
+    solve_narrow_level = 256  # threads to a level up to which a block spans enough levels to profit from size
+    solve_narrow_threads = 1024
+    solve_wide_threads = 256
+    solve_lookahead = 8  # levels in flight: enough to hide the loads, since more only adds polling
+    solve_panel = 32  # right-hand sides in one launch
+
+    # Incomplete factorizations
+    FACTOR_THREADS = 128
+    FACTOR_BLOCKS = 8
+    FACTOR_BATCH = 4  # pieces of earlier rows that are loaded at once
+    FACTOR_SLEEP = 0
+    factor_level_threads = 4096  # rows get more lanes than they need while a level stays below this
+    factor_lookahead = 8
+
+    # Sorting and scanning
+    sort_least_segment = 256  # keys to a warp
+    sort_most_segment = 2048
+    scan_single_block = 16384
+
+
+TUNING = Tuning()
