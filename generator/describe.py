@@ -1,0 +1,78 @@
+"""Docstrings and type annotations of routines."""
+
+import textwrap
+from collections.abc import Iterable
+from typing import assert_never
+
+from generator import model
+
+BANNER = "# Generated from spec/ by `python -m generator`. Do not edit."
+_DTYPES = {"H": "float16", "S": "float32", "D": "float64", "C": "complex64", "Z": "complex128"}
+
+
+def quoted(text: str) -> str:
+    """`text` as a docstring."""
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"')
+    return f'"""{escaped}\n"""' if "\n" in text else f'"""{escaped}"""'
+
+
+def indented(lines: Iterable[str]) -> list[str]:
+    return [textwrap.indent(line, "    ") for line in lines]
+
+
+def entry(name: str, argument: model.Argument) -> str:
+    """One parameter of a docstring."""
+    facts = filter(None, (_constraint(argument.kind), "may be None" * argument.optional))
+    return f"{name} : {argument.param.type}, {argument.direction}\n    {'; '.join((argument.about, *facts))}."
+
+
+def history(routine: model.Routine) -> list[str]:
+    events = {"deprecated": routine.history.deprecated, "removed": routine.history.removed}
+    told = [f"{event} it in CUDA {release}" for event, release in events.items() if release]
+    return [f"The vendor {' and '.join(told)}."] if told else []
+
+
+def docstring(routine: model.Routine, precision: str) -> str:
+    parameters = "\n".join(entry(argument.name, argument) for argument in routine.arguments)
+    typed = [f"T is {_DTYPES[precision]}."] if precision else []
+    returns = "Raises `sdcz.Error` if it fails." if routine.returns else "Returns a status; see `sdcz.last_error`."
+    notes = " ".join([*typed, returns, *history(routine)])
+    return quoted(f"{routine.summary}\n\n{textwrap.fill(notes, 110)}\n\nParameters\n----------\n{parameters}")
+
+
+def _constraint(kind: model.Kind) -> str:
+    match kind:
+        case model.Integer(least, most):
+            return " and ".join(f"at {side} {x.text}" for side, x in (("least", least), ("most", most)) if x)
+        case model.Instance(_, matrix_types) if matrix_types:
+            return f"of type {' or '.join(name for name, _ in matrix_types)}"
+        case model.Vector(length):
+            return f"its length is at least {length.text}"
+        case model.Pointers(rows):
+            return f"its length is at least {rows.text} + 1"
+        case model.Matrix(rows, cols, ld):
+            return f"column-major, with rows ({rows.text}), columns ({cols.text}) and leading dimension {ld}"
+        case model.Workspace(size):
+            return f"at least {size.code} bytes"
+    return ""
+
+
+def annotation(argument: model.Argument) -> str:
+    """In terms of the modules `hints` and `types`."""
+    match argument.kind:
+        case model.Integer():
+            return "hints.Integer"
+        case model.Choice(enum):
+            return f"types.{enum.name} | int"
+        case model.Stream():
+            return "hints.Stream"
+        case model.Instance(kind) | model.Slot(kind):
+            return f"types.{kind.name} | None"
+        case model.Cell():
+            return "hints.Scalar" if argument.direction == "in" else "hints.Output"
+        case model.Vector() | model.Pointers() | model.Matrix() | model.Workspace():
+            return "hints.Memory"
+        case model.Loan():
+            return "hints.Ref"
+        case unknown:
+            assert_never(unknown)

@@ -1,0 +1,70 @@
+"""The Python around the compiled modules: a library's types, its namespace, and each family's stubs."""
+
+from collections.abc import Iterable, Iterator
+
+from generator import model
+from generator.declarations import Enum
+from generator.describe import BANNER, annotation, docstring, indented, quoted
+
+
+def exported(names: Iterable[str]) -> list[str]:
+    return ["__all__ = [", *(f"    {name!r}," for name in names), "]"]
+
+
+def class_header(name: str, bases: str, about: str, module: str) -> list[str]:
+    """`module` is where callers find the class, which is what help() and pickles should say."""
+    return ["", "", f"class {name}({bases}):", *indented([quoted(about), "", f"__module__ = 'sdcz.{module}'"])]
+
+
+def _enum(enum: Enum, about: str, module: str) -> list[str]:
+    members = (f"{name} = {value}" for name, value in enum.members)
+    return [*class_header(enum.name, "IntEnum", about, module), *indented(members)]
+
+
+def types_module(library: model.Library) -> str:
+    lines = [BANNER, "from enum import IntEnum", "", "from sdcz._core.objects import Opaque"]
+    lines += ["from sdcz._core.signatures import Library"]
+    for enum in library.enums:
+        lines += _enum(enum, f"The C enum {enum.name}.", library.name)
+    twins = library.managed.twins if library.managed else ()
+    for managed, twin in twins:
+        lines += _enum(managed, f"The C# form of {twin.name}.", "managedcuda")
+    for kind in library.objects:
+        about = f"The {kind.about}: empty until `{kind.create}`, freed by `{kind.destroy}` or the garbage collector."
+        lines += [*class_header(kind.name, "Opaque", about, library.name), "    __slots__ = ()"]
+    if library.statuses:
+        status = library.statuses.enum.name
+        lines += ["", "", "LIBRARY = Library(", "    {"]
+        lines += [f"        {outcome!r}: {status}.{member}," for outcome, member in library.statuses.members]
+        lines += ["    },", "    ["]
+        others = {twin.name: f"{managed.name}," for managed, twin in twins}
+        names = [enum.name for enum in library.enums] + [kind.name for kind in library.objects]
+        lines += [f"        ({name}, {others.get(name, '')})," for name in names]
+        lines += ["    ],", ")"]
+    return "\n".join(lines) + "\n"
+
+
+def _functions(family: model.Family) -> Iterator[str]:
+    return (symbol.name for routine in family.routines for symbol in routine.declaration.symbols)
+
+
+def namespace_module(library: model.Library) -> str:
+    types = [enum.name for enum in library.enums] + [kind.name for kind in library.objects]
+    imports = {"types": types} | {family.name: list(_functions(family)) for family in library.families}
+    members = {name: enum.name for enum in library.enums for name, _ in enum.members}
+    lines = [BANNER, quoted(library.title), ""]
+    for module, names in imports.items():
+        lines += [f"from sdcz._generated.{library.name}_{module} import (", *(f"    {name}," for name in names), ")"]
+    lines += ["", *(f"{name} = {enum}.{name}" for name, enum in members.items()), ""]
+    lines += exported([*members, *(name for names in imports.values() for name in names)])
+    return "\n".join(lines) + "\n"
+
+
+def family_stubs(library: model.Library, family: model.Family, status: Enum) -> str:
+    lines = [BANNER, "from sdcz._core import hints", f"from sdcz._generated import {library.name}_types as types"]
+    for routine in family.routines:
+        parameters = [f"    {argument.name}: {annotation(argument)}," for argument in routine.arguments]
+        for symbol in routine.declaration.symbols:
+            lines += ["", f"def {symbol.name}(", *parameters, f") -> types.{(routine.returns or status).name}:"]
+            lines += indented([docstring(routine, symbol.precision)])
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,217 @@
+"""Declarations bound to their notes. Emitters read only this."""
+
+from dataclasses import dataclass
+
+from generator.declarations import Declaration, Enum, ManagedClass, Member, Param, python_name
+from generator.expressions import Expression
+
+
+@dataclass(frozen=True, slots=True)
+class History:
+    """The CUDA releases that deprecated and removed something, or ""."""
+
+    deprecated: str
+    removed: str
+
+
+@dataclass(frozen=True, slots=True)
+class ObjectType:
+    """An opaque type. `state` is the class, as module.Class under sdcz._routines, that its Create call makes."""
+
+    name: str
+    about: str
+    state: str
+    is_handle: bool
+    create: str
+    destroy: str
+
+
+# What a parameter means: one class for each way to convert and check it.
+
+
+@dataclass(frozen=True, slots=True)
+class Integer:
+    least: Expression | None = None
+    most: Expression | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """A member of an enum."""
+
+    enum: Enum
+
+
+@dataclass(frozen=True, slots=True)
+class Stream:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Instance:
+    """A created object. `matrix_types` are those that a descriptor may have, or () for any."""
+
+    type: ObjectType
+    matrix_types: tuple[tuple[str, int], ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    """The variable that a Create call fills or a Destroy call empties."""
+
+    type: ObjectType
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    """One number, read or written. An address follows the handle's pointer mode unless it is always `on_host`."""
+
+    on_host: bool
+    enum: Enum | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Vector:
+    length: Expression
+
+
+@dataclass(frozen=True, slots=True)
+class Pointers:
+    """The `rows` + 1 offsets of a compressed format."""
+
+    rows: Expression
+
+
+@dataclass(frozen=True, slots=True)
+class Matrix:
+    """Column-major, with the parameter `ld` as its leading dimension."""
+
+    rows: Expression
+    cols: Expression
+    ld: str
+
+
+@dataclass(frozen=True, slots=True)
+class Workspace:
+    size: Expression
+
+
+@dataclass(frozen=True, slots=True)
+class Loan:
+    """Receives an array that the library owns."""
+
+
+Kind = Integer | Choice | Stream | Instance | Slot | Cell | Vector | Pointers | Matrix | Workspace | Loan
+
+
+@dataclass(frozen=True, slots=True)
+class Argument:
+    param: Param
+    about: str
+    direction: str  # in, out or inout
+    kind: Kind
+    optional: bool = False  # may be NULL, whatever its extent
+
+    @property
+    def name(self) -> str:
+        return python_name(self.param.name)
+
+
+@dataclass(frozen=True, slots=True)
+class Sharing:
+    """Two arrays that may overlap: anyhow, or only by starting at one address."""
+
+    first: str
+    second: str
+    anyhow: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Routine:
+    """`action` runs after the checks. With `returns`, callers get that enum's member instead of a status."""
+
+    declaration: Declaration
+    summary: str
+    history: History
+    arguments: tuple[Argument, ...]
+    action: Expression
+    returns: Enum | None = None
+    sharing: Sharing | None = None
+
+    def position(self, name: str) -> int:
+        return [argument.name for argument in self.arguments].index(name)
+
+
+@dataclass(frozen=True, slots=True)
+class Family:
+    """The routines of one notes file, which become one compiled module."""
+
+    name: str
+    title: str
+    routines: tuple[Routine, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """Where a C# method finds a C argument: the `handle`, a `parameter`, a parameter's `length`, or its `result`."""
+
+    role: str
+    position: int = -1
+
+
+@dataclass(frozen=True, slots=True)
+class Form:
+    """The overloads of a C# method that differ only in types, with a source for each parameter of their routine."""
+
+    overloads: tuple[Member, ...]
+    declaration: Declaration
+    precision: str
+    sources: tuple[Source, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Owner:
+    """A C# class that owns a C object, which its `property` gives out as the struct `raw`."""
+
+    name: str
+    type: ObjectType
+    raw: str
+    property: str
+    base: str
+
+
+@dataclass(frozen=True, slots=True)
+class Managed:
+    """A C# listing. It has forms and owners once it has notes."""
+
+    listing: ManagedClass
+    twins: tuple[tuple[Enum, Enum], ...]  # each C# enum and its C enum
+    forms: tuple[Form, ...] = ()
+    owners: tuple[Owner, ...] = ()
+    by_hand: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Statuses:
+    """A library's status enum, and its member for each outcome."""
+
+    enum: Enum
+    members: tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Library:
+    """One folder of spec/. It has statuses, objects and families once it has notes."""
+
+    name: str
+    declarations: tuple[Declaration, ...]
+    enums: tuple[Enum, ...]
+    managed: Managed | None = None
+    title: str = ""
+    statuses: Statuses | None = None
+    objects: tuple[ObjectType, ...] = ()
+    families: tuple[Family, ...] = ()
+
+    @property
+    def routines(self) -> dict[str, Routine]:
+        return {routine.declaration.pattern: routine for family in self.families for routine in family.routines}

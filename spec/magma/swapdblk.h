@@ -1,0 +1,2 @@
+// The swapdblk routines of MAGMA 2.7.1.
+
