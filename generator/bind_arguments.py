@@ -42,7 +42,7 @@ def bind_argument(param: Param, notes: Table, scope: Scope, known: Vocabulary) -
         kind = model.Loan()
     else:
         raise SpecError(notes.origin, f"no conversion for {param.type} {param.name}")
-    optional = notes.get("optional", bool, "bytes" in notes)
+    optional = _expression(notes, "optional", scope) if "optional" in notes else None
     return model.Argument(param, notes.get("about", str), direction, kind, optional)
 
 

@@ -82,7 +82,7 @@ class Enum:
     @property
     def short_names(self) -> dict[str, int]:
         """The members without their common prefix: TRANSPOSE for CUSPARSE_OPERATION_TRANSPOSE."""
-        start = os.path.commonprefix([name for name, _ in self.members]).rfind("_") + 1
+        start = os.path.commonprefix([name for name, _ in self.members]).rfind("_") + 1  # noqa: RUF071
         return {name[start:]: value for name, value in self.members}
 
 

@@ -22,7 +22,8 @@ def indented(lines: Iterable[str]) -> list[str]:
 
 def entry(name: str, argument: model.Argument) -> str:
     """One parameter of a docstring."""
-    facts = filter(None, (_constraint(argument.kind), "may be None" * argument.optional))
+    null = argument.optional and f"may be None if {argument.optional.text}".removesuffix(" if True")
+    facts = filter(None, (_constraint(argument.kind), null))
     return f"{name} : {argument.param.type}, {argument.direction}\n    {'; '.join((argument.about, *facts))}."
 
 

@@ -16,7 +16,7 @@ from libc.stdint cimport int64_t
 from sdcz._core.calls cimport Call, Output
 from sdcz._core.entry cimport invoke
 from sdcz._core.objects cimport Opaque, Stream
-from sdcz._core.signatures cimport Routine, Spelling, define
+from sdcz._core.signatures cimport Body, Routine, Spelling, define
 from sdcz_kernels.views cimport Array, Dense, Scalar
 """
 _ELEMENTS = {"float": "f4", "double": "f8", "int": "i4", "magma_int_t": "i4", "T": "T", "R": "R", "void": "any"}
@@ -48,7 +48,7 @@ def _routine(routine: model.Routine) -> Iterator[str]:
     yield from ("", "", f"cdef int run_{stem}(Call call) except -1:", *indented(_body(routine)), "", "")
     returns = routine.returns.name if routine.returns else ""
     yield f"cdef Routine routine_{stem} = define("
-    yield f"    LIBRARY, {declaration.pattern!r}, {declaration.precisions!r}, run_{stem}, {returns!r},"
+    yield f"    LIBRARY, {declaration.pattern!r}, {declaration.precisions!r}, <Body>run_{stem}, {returns!r},"
     yield from ("    (", *(f"        {_parameter(argument)!r}," for argument in routine.arguments), "    ),", ")")
     names = "".join(f"{argument.name}, " for argument in routine.arguments)
     for symbol in declaration.symbols:
@@ -57,7 +57,7 @@ def _routine(routine: model.Routine) -> Iterator[str]:
         yield from indented([docstring(routine, symbol.precision), f"return invoke(as_{symbol.name}, ({names}))"])
 
 
-def _parameter(argument: model.Argument) -> tuple[str, str, str, str, bool]:
+def _parameter(argument: model.Argument) -> tuple[str, str, str, str]:
     """The arguments of sdcz._core.signatures.Parameter."""
     kind, base = argument.kind, argument.param.type.base
     # What has no element type of its own is an enum, a size or a stream.
@@ -75,7 +75,7 @@ def _parameter(argument: model.Argument) -> tuple[str, str, str, str, bool]:
             conversion, detail = "host cell" if on_host else "cell", base if enum else detail
         case unknown:
             assert_never(unknown)
-    return argument.name, conversion, detail, argument.direction, argument.optional
+    return argument.name, conversion, detail, argument.direction
 
 
 def _body(routine: model.Routine) -> Iterator[str]:
@@ -120,6 +120,8 @@ def _plain_value(position: int, argument: model.Argument) -> Iterator[str]:
 
 
 def _bounds(position: int, argument: model.Argument) -> Iterator[str]:
+    if argument.optional:
+        yield f"call.arguments[{position}].optional = {argument.optional.code}"
     match argument.kind:
         case model.Integer(least, most):
             if least:

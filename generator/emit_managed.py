@@ -58,7 +58,7 @@ def _owner(owner: model.Owner) -> Iterator[str]:
     yield from class_header(owner.name, f"owners.{owner.base}", about, "managedcuda")
     yield f"    _kind = {owner.raw}, native.{kind.create}, native.{kind.destroy}"
     yield f"    _raw: {owner.raw}\n\n    @property\n    def {owner.property}(self) -> {owner.raw}:"
-    yield f'        """The raw handle, which the C names take too."""\n        return self._raw'
+    yield '        """The raw handle, which the C names take too."""\n        return self._raw'
 
 
 def _private_name(form: model.Form) -> str:

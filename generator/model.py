@@ -110,7 +110,7 @@ class Argument:
     about: str
     direction: str  # in, out or inout
     kind: Kind
-    optional: bool = False  # may be NULL, whatever its extent
+    optional: Expression | None = None  # when it may be NULL, whatever its extent
 
     @property
     def name(self) -> str:

@@ -1,1 +1,11 @@
-"""Legacy cuSPARSE names on our own CPU and CUDA kernels."""
+"""Legacy cuSPARSE and its relatives, under the vendors' names, on a CPU or an NVIDIA GPU.
+
+The routines are in `sdcz.cusparse` and `sdcz.managedcuda`. This module holds what they share.
+"""
+
+from sdcz._core.errors import Error
+from sdcz._core.settings import get_backend, last_error, options, set_backend
+from sdcz._core.values import Address, Ref
+
+__all__ = ["Address", "Error", "Ref", "get_backend", "last_error", "options", "set_backend"]
+__version__ = "0.1.0"

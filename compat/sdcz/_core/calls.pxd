@@ -1,0 +1,83 @@
+from cpython.ref cimport PyObject
+from libc.stdint cimport int64_t, uintptr_t
+
+from sdcz._core.elements cimport Element
+from sdcz._core.objects cimport Opaque, State, Stream
+from sdcz._core.signatures cimport MAX_ARGUMENTS, Parameter, Spelling
+from sdcz._core.spans cimport Span
+from sdcz_kernels.queues cimport Block, Queue
+from sdcz_kernels.views cimport Array, Dense, Precision, Scalar
+
+
+# One argument as C would pass it, with what else its caller knew. All zeros is a NULL pointer.
+cdef struct Argument:
+    int64_t integer
+    PyObject* pointee  # an Opaque or a Stream, or the owner of a lent array
+    void* data
+    int64_t length  # in elements; unbounded() for a bare address
+    int64_t ld  # the column stride of an array that has one, else 0
+    int device  # NOWHERE for a bare address
+    uintptr_t producer
+    bint literal  # a scalar that came by value, as the real and imaginary parts in `cell`
+    double cell[2]  # also the host memory of an output that has none of its own
+    bint optional  # may be NULL
+    bint written
+    Span used
+
+
+# The position of an output, for the methods of Call that write it.
+ctypedef int Output
+
+
+cdef class Call:
+    cdef Spelling spelling
+    cdef Precision precision
+    cdef bint check
+    cdef bint deterministic
+    cdef int count
+    cdef Argument arguments[MAX_ARGUMENTS]
+    cdef int device  # of the data arrays or of an object that was filled, or NOWHERE
+    cdef int fallback  # the device to use failing that, or NOWHERE for the default
+    cdef Stream stream
+    cdef bint device_pointers
+    cdef Queue resolved
+    cdef list kept
+    cdef int64_t returned
+
+    cdef Parameter parameter(self, int position)
+    cdef Element element(self, int position) noexcept
+    cdef int keep(self, object owner) except -1
+
+    # For generated bodies: each checks the argument at a position and gives its view.
+    cdef State state(self, int position)
+    cdef Opaque slot(self, int position)
+    cdef Stream given_stream(self, int position)
+    cdef int64_t integer(self, int position) except? -1
+    cdef int member(self, int position) except? -1
+    cdef int at_least(self, int position, int64_t bound, const char* wording) except -1
+    cdef int at_most(self, int position, int64_t bound, const char* wording) except -1
+    cdef int accept_types(self, int position, int matrix_type, int accepted) except -1
+    cdef Array vector(self, int position, int64_t length, const char* wording) except *
+    cdef Array pointers(self, int position, int64_t rows, const char* wording) except *
+    cdef Dense matrix(self, int position, int64_t rows, int64_t cols, int ld_position) except *
+    cdef int refuse_overlaps(self, int first, int second, bint anyhow) except -1
+    cdef Scalar scalar(self, int position) except *
+    cdef Output output(self, int position) except -1
+    cdef int create(self, Opaque slot, State state) except -1
+    cdef int destroy(self, Opaque slot) except -1
+
+    # For routines.
+    cdef Queue queue(self)
+    cdef void* scratch(self, size_t size) except NULL
+    cdef Scalar by_value(self, Scalar scalar, Precision precision) except *
+    cdef int put(self, Output output, int64_t value) except -1
+    cdef void* destination(self, Output output) except NULL
+    cdef int deliver(self, Output output, const void* source) except -1
+    cdef int lend(self, Output output, Block block, int64_t length) except -1
+
+    cdef int cell_device(self, int position) except -2
+    cdef Queue queue_on(self, int device)
+    cdef int put_bytes(self, int position, const void* host) except -1
+
+
+cdef str place_name(int device)

@@ -1,0 +1,289 @@
+"""One call in progress: its arguments as C values, their checks, its queue and its outputs.
+
+Nothing here sees a Python array, so any front end that fills the arguments gets the same behaviour.
+"""
+
+cimport cython
+from libc.stdint cimport INT32_MAX, INT32_MIN, int32_t
+from libc.string cimport memcpy
+
+from sdcz._core.elements cimport value_element
+from sdcz._core.layouts cimport cupy_stream
+from sdcz._core.objects cimport NOWHERE, Handle
+from sdcz._core.settings cimport current_queue, default_device, require_chosen_backend
+from sdcz._core.signatures cimport HANDLE, HOST_CELL, MATRIX, VECTOR, WORKSPACE
+from sdcz._core.spans cimport contiguous, overlap
+from sdcz_kernels.queues cimport HOST, cuda_devices, host_queue
+from sdcz_kernels.views cimport column_major, constant
+
+from sdcz._core.errors import Fault, Misfit, Refusal
+
+MATRIX_TYPES = ("GENERAL", "SYMMETRIC", "HERMITIAN", "TRIANGULAR")
+
+
+cdef str place_name(int device):
+    return "on the host" if device == HOST else f"on CUDA device {device}"
+
+
+cdef str worded(const char* wording, int64_t value):
+    return wording.decode().format(value)
+
+
+cdef object unusable(Call call, int position):
+    cdef Opaque slot = call.slot(position)
+    rule = "is NULL" if slot is None else "was destroyed" if slot.destroyed else "was never created"
+    is_handle = call.parameter(position).conversion == HANDLE
+    return Refusal(position, rule, Fault.NOT_INITIALIZED if is_handle else Fault.INVALID_VALUE)
+
+
+cdef object too_short(Call call, int position, str needed):
+    unit = "bytes" if call.parameter(position).conversion == WORKSPACE else "elements"
+    length = call.arguments[position].length or "NULL or an empty array"
+    count, when, condition = needed.partition(" when ")
+    return Refusal(position, f"must hold at least {count} {unit}{when}{condition}, got {length}")
+
+
+cdef Scalar read_scalar(const void* host, Element element) noexcept:
+    cdef bint is_complex = element.kind == c'c'
+    if element.size == (8 if is_complex else 4):
+        return constant((<const float*>host)[0], (<const float*>host)[1] if is_complex else 0)
+    return constant((<const double*>host)[0], (<const double*>host)[1] if is_complex else 0)
+
+
+@cython.no_gc
+@cython.freelist(4)
+cdef class Call:
+    cdef Parameter parameter(self, int position):
+        return <Parameter>self.spelling.routine.parameters[position]
+
+    cdef Element element(self, int position) noexcept:
+        return (<Parameter>self.spelling.routine.parameters[position]).element(self.precision)
+
+    cdef int keep(self, object owner) except -1:
+        """Hold `owner` until the call ends."""
+        if self.kept is None:
+            self.kept = []
+        self.kept.append(owner)
+        return 0
+
+    cdef State state(self, int position):
+        """A handle also gives the call its stream, and an object that is read ties the call to its device."""
+        cdef Opaque slot = self.slot(position)
+        if slot is None or slot.state is None:
+            raise unusable(self, position)
+        cdef State state = slot.state
+        cdef Parameter parameter = self.parameter(position)
+        if parameter.conversion == HANDLE:
+            self.stream, self.device_pointers = (<Handle>state).stream, (<Handle>state).device_pointers
+        if parameter.reads and state.device != NOWHERE:
+            if self.device != NOWHERE and self.device != state.device:
+                places = f"{place_name(state.device)}, but the call's data is {place_name(self.device)}"
+                raise Refusal(position, f"was filled {places}")
+            self.device = state.device
+        return state
+
+    cdef Opaque slot(self, int position):
+        return None if self.arguments[position].pointee == NULL else <Opaque>self.arguments[position].pointee
+
+    cdef Stream given_stream(self, int position):
+        self.stream = <Stream>self.arguments[position].pointee
+        return self.stream
+
+    cdef int64_t integer(self, int position) except? -1:
+        cdef int64_t value = self.arguments[position].integer
+        if not INT32_MIN <= value <= INT32_MAX:
+            raise Refusal(position, f"must fit in a 32-bit int, got {value}")
+        return value
+
+    cdef int member(self, int position) except? -1:
+        cdef Parameter parameter = self.parameter(position)
+        cdef int64_t value = self.arguments[position].integer
+        if value not in parameter.members:
+            raise Refusal(position, f"must be a member of {parameter.types[0].__name__}, got {value}")
+        return value
+
+    cdef int at_least(self, int position, int64_t bound, const char* wording) except -1:
+        if self.arguments[position].integer < bound:
+            value = self.arguments[position].integer
+            raise Refusal(position, f"must be at least {worded(wording, bound)}, got {value}")
+        return 0
+
+    cdef int at_most(self, int position, int64_t bound, const char* wording) except -1:
+        if self.arguments[position].integer > bound:
+            value = self.arguments[position].integer
+            raise Refusal(position, f"must be at most {worded(wording, bound)}, got {value}")
+        return 0
+
+    cdef int accept_types(self, int position, int matrix_type, int accepted) except -1:
+        """`accepted` has a bit for each type."""
+        if accepted >> matrix_type & 1:
+            return 0
+        names = " or ".join([name for bit, name in enumerate(MATRIX_TYPES) if accepted >> bit & 1])
+        rule = f"must have the matrix type {names}, got {MATRIX_TYPES[matrix_type]}"
+        raise Refusal(position, rule, Fault.MATRIX_TYPE_NOT_SUPPORTED)
+
+    cdef Array vector(self, int position, int64_t length, const char* wording) except *:
+        cdef Argument* argument = &self.arguments[position]
+        if argument.length < length and (argument.data != NULL or not argument.optional):
+            raise too_short(self, position, worded(wording, length))
+        if self.check and argument.data != NULL:
+            argument.used = contiguous(argument.data, length * self.element(position).size)
+        return Array(argument.data, argument.length)
+
+    cdef Array pointers(self, int position, int64_t rows, const char* wording) except *:
+        """A matrix with no rows needs no pointers."""
+        return self.vector(position, rows + 1 if rows else 0, wording)
+
+    cdef Dense matrix(self, int position, int64_t rows, int64_t cols, int ld_position) except *:
+        cdef Argument* argument = &self.arguments[position]
+        cdef int64_t ld = self.arguments[ld_position].integer
+        cdef int64_t needed = ld * (cols - 1) + rows if rows and cols else 0
+        cdef int size = self.element(position).size
+        if needed and argument.ld and argument.ld != ld:
+            given = f"{self.spelling.label(ld_position)} is {ld}"
+            raise Misfit(f"has its columns {argument.ld} elements apart, but {given}; pass {argument.ld}", position)
+        if argument.length < needed and (argument.data != NULL or not argument.optional):
+            raise too_short(self, position, f"{ld} * ({cols} - 1) + {rows} = {needed}")
+        if argument.data != NULL:
+            argument.used = Span(<uintptr_t>argument.data, rows * size, ld * size, cols)
+        return column_major(argument.data, rows, cols, ld)
+
+    cdef int refuse_overlaps(self, int first, int second, bint anyhow) except -1:
+        """No output may overlap another array, but `first` and `second` may `anyhow` or by starting together."""
+        cdef int i, j
+        arrays = [i for i in range(self.count) if self.parameter(i).conversion in (VECTOR, MATRIX)]
+        for i in arrays:
+            for j in arrays:
+                if i == j or not self.parameter(i).writes:
+                    continue
+                if {i, j} == {first, second} and (anyhow or self.arguments[i].data == self.arguments[j].data):
+                    continue
+                if overlap(self.arguments[i].used, self.arguments[j].used):
+                    raise Refusal(i, f"must not overlap {self.spelling.label(j)}")
+        return 0
+
+    cdef Scalar scalar(self, int position) except *:
+        """By address if it is in the memory of the device that does the work, else by value. An optional NULL is 0."""
+        cdef Argument* argument = &self.arguments[position]
+        if argument.literal:
+            return constant(argument.cell[0], argument.cell[1])
+        if argument.data == NULL:
+            if argument.optional:
+                return constant(0, 0)
+            raise Refusal(position, "must not be NULL or empty")
+        cdef int device = self.cell_device(position)
+        if device == HOST:
+            return read_scalar(argument.data, self.element(position))
+        if device == self.queue().device:
+            return Scalar(argument.data, 0, 0)
+        self.queue_on(device).download(argument.cell, argument.data, self.element(position).size)
+        return read_scalar(argument.cell, self.element(position))
+
+    cdef Output output(self, int position) except -1:
+        if self.arguments[position].data == NULL:
+            raise Refusal(position, "must not be NULL or empty")
+        return position
+
+    cdef int create(self, Opaque slot, State state) except -1:
+        if slot is None:
+            raise Refusal(0, "must not be NULL")
+        if isinstance(state, Handle):
+            require_chosen_backend()
+        slot.state, slot.destroyed = state, False
+        return 0
+
+    cdef int destroy(self, Opaque slot) except -1:
+        if slot is not None and slot.destroyed:
+            raise unusable(self, 0)
+        if slot is None or slot.state is None:
+            return 0
+        cdef int device = slot.state.device
+        slot.state, slot.destroyed = None, True
+        return 0 if device == NOWHERE else current_queue(device).reclaim()
+
+    cdef Queue queue(self):
+        """Where the work runs. Found on first use, so that a call with no work touches no device."""
+        if self.resolved is None:
+            if self.device == NOWHERE:
+                self.device = default_device() if self.fallback == NOWHERE else self.fallback
+            self.resolved = self.queue_on(self.device)
+        return self.resolved
+
+    cdef Queue queue_on(self, int device):
+        """A queue that is ordered after the producers of the arguments on `device`."""
+        if device == HOST:
+            return host_queue()
+        cdef bint own_stream = self.stream is not None
+        cdef Queue q = cuda_devices().queue(device, self.stream.address) if own_stream else current_queue(device)
+        cdef uintptr_t producer, last = 0 if own_stream else cupy_stream()
+        cdef int position
+        for position in range(self.count):
+            producer = self.arguments[position].producer
+            if producer and producer != last and self.arguments[position].device == device:
+                q.wait_for(cuda_devices().current_stream(device) if producer == cupy_stream() else producer)
+                last = producer
+        return q
+
+    cdef int cell_device(self, int position) except -2:
+        if self.arguments[position].device != NOWHERE:
+            return self.arguments[position].device
+        if self.device_pointers and self.parameter(position).conversion != HOST_CELL:
+            return self.queue().device
+        return HOST
+
+    cdef void* scratch(self, size_t size) except NULL:
+        """Memory of the queue that lasts until the call ends."""
+        cdef Block block = self.queue().scratch(max(size, <size_t>1))
+        self.keep(block)
+        return block.data
+
+    cdef Scalar by_value(self, Scalar scalar, Precision precision) except *:
+        """The value that `scalar` has now. Waits if it is on a device."""
+        cdef double cell[2]
+        if scalar.address == NULL:
+            return scalar
+        self.queue().download(cell, scalar.address, value_element(precision).size)
+        return read_scalar(cell, value_element(precision))
+
+    cdef int put(self, Output output, int64_t value) except -1:
+        """Write an integer that the host knows."""
+        cdef int32_t narrow = <int32_t>value
+        if self.element(output).size == 8:
+            return self.put_bytes(output, &value)
+        if narrow != value:
+            raise Refusal(output, f"cannot hold {value}, which does not fit in a 32-bit int")
+        return self.put_bytes(output, &narrow)
+
+    cdef int put_bytes(self, int position, const void* host) except -1:
+        cdef Argument* argument = &self.arguments[position]
+        cdef int device = self.cell_device(position)
+        if device == HOST:
+            memcpy(argument.data, host, self.element(position).size)
+        else:
+            self.queue_on(device).upload(argument.data, host, self.element(position).size)
+        argument.written = True
+        return 0
+
+    cdef void* destination(self, Output output) except NULL:
+        """Where in the queue's memory to compute a scalar. Pass it to `deliver` afterwards."""
+        if self.cell_device(output) == self.queue().device:
+            return self.arguments[output].data
+        return self.scratch(self.element(output).size)
+
+    cdef int deliver(self, Output output, const void* source) except -1:
+        """Write a scalar that is in the queue's memory. Waits only if the output is elsewhere."""
+        cdef double cell[2]
+        cdef Argument* argument = &self.arguments[output]
+        cdef int size = self.element(output).size
+        if self.cell_device(output) != self.queue().device:
+            self.queue().download(cell, source, size)
+            return self.put_bytes(output, cell)
+        argument.written = True
+        return 0 if source == argument.data else self.queue().copy(argument.data, source, size)
+
+    cdef int lend(self, Output output, Block block, int64_t length) except -1:
+        """Give out the first `length` elements of a block of the queue's memory."""
+        cdef Argument* argument = &self.arguments[output]
+        self.keep(block)
+        argument.pointee, argument.length, argument.written = <PyObject*>block, length, True
+        return 0

@@ -1,0 +1,305 @@
+"""Python objects to the C values of a Call, and outputs back. Only types and layouts are judged here, never sizes."""
+
+import numbers
+from enum import Enum
+from operator import index
+
+import numpy
+
+from cpython.ref cimport PyObject
+from libc.stdint cimport INT64_MAX, int64_t, uintptr_t
+
+from sdcz._core cimport signatures
+from sdcz._core.calls cimport Argument, place_name
+from sdcz._core.elements cimport Element, element_name, precision_of, same_element
+from sdcz._core.layouts cimport Layout, describe
+from sdcz._core.objects cimport NOWHERE, Stream
+from sdcz._core.settings cimport default_device
+from sdcz._core.signatures cimport Parameter, letter_of
+from sdcz_kernels.queues cimport HOST, Block, cuda_devices
+from sdcz_kernels.views cimport COMPLEX128, REAL64, Precision, unbounded
+
+from sdcz._core import values
+from sdcz._core.errors import Misfit
+
+cdef object Address = values.Address
+cdef object Ref = values.Ref
+
+
+cdef object wrong_type(object given, str wanted):
+    return Misfit(f"must be {wanted}, got {'None' if given is None else type(given).__name__}")
+
+
+cdef inline bint is_data(Parameter parameter) noexcept:
+    return parameter.conversion == signatures.VECTOR or parameter.conversion == signatures.MATRIX
+
+
+cdef int convert_arguments(Call call, tuple given) except -1:
+    cdef int position = 0
+    call.device = call.fallback = NOWHERE
+    try:
+        for position in range(call.count):
+            convert(call, position, <Parameter>call.spelling.routine.parameters[position], given[position])
+    except Misfit as misfit:
+        misfit.position = position
+        raise
+    return place_data(call)
+
+
+cdef inline int convert(Call call, int position, Parameter parameter, object given) except -1:
+    cdef Argument* argument = &call.arguments[position]
+    cdef signatures.Conversion conversion = parameter.conversion
+    argument.device = NOWHERE
+    if conversion == signatures.INTEGER:
+        argument.integer = as_integer(given, "an int")
+    elif conversion == signatures.CHOICE:
+        argument.integer = as_member(given, parameter.types)
+    elif conversion == signatures.STREAM:
+        stream = as_stream(given)
+        call.keep(stream)
+        argument.pointee = <PyObject*>stream
+    elif given is None:
+        pass
+    elif conversion == signatures.HANDLE or conversion == signatures.OBJECT:
+        if isinstance(given, parameter.types[0]):
+            argument.pointee = <PyObject*>given
+        elif type(given) is not int or given:
+            raise wrong_type(given, f"a {parameter.types[0].__name__}")
+    elif conversion == signatures.CELL or conversion == signatures.HOST_CELL:
+        (as_output if parameter.writes else as_scalar)(call, argument, parameter, given)
+    elif conversion == signatures.LOAN:
+        if not isinstance(given, Ref):
+            raise wrong_type(given, "an sdcz.Ref, whose value becomes an array")
+        argument.data = argument.cell
+    elif not as_array(call, argument, parameter, given):
+        as_address(call, argument, parameter, given, "an array, an int address or None")
+    return 0
+
+
+cdef int64_t as_integer(object given, str wanted) except? -1:
+    """Saturates, so that the range check refuses a huge value instead of seeing it wrapped."""
+    try:
+        return given if isinstance(given, int) else index(given)
+    except OverflowError:
+        return INT64_MAX if given > 0 else -INT64_MAX
+    except TypeError:
+        raise wrong_type(given, wanted) from None
+
+
+cdef int64_t as_member(object given, tuple types) except? -1:
+    if type(given) is not types[0] and type(given) is not int and type(given) not in types:
+        if isinstance(given, Enum) or not hasattr(given, "__index__"):
+            raise wrong_type(given, f"a member of {types[0].__name__} or an int")
+    return as_integer(given, "an int")
+
+
+cdef uintptr_t as_pointer(object given, str wanted) except? 1:
+    if isinstance(given, (bool, Enum)) or not hasattr(given, "__index__"):
+        raise wrong_type(given, wanted)
+    try:
+        return index(given)
+    except (OverflowError, TypeError):
+        raise Misfit(f"must be {wanted}, got {given!r}") from None
+
+
+cdef Stream as_stream(object given):
+    cdef Stream stream = Stream.__new__(Stream)
+    stream.owner = given
+    if (protocol := getattr(given, "__cuda_stream__", None)) is not None:
+        given = (protocol() if callable(protocol) else protocol)[1]
+    if given is not None:
+        stream.address = as_pointer(getattr(given, "ptr", given), "a stream, an int or None")
+    return stream
+
+
+cdef int as_address(Call call, Argument* argument, Parameter parameter, object given, str wanted) except -1:
+    argument.data = <void*>as_pointer(given.value if isinstance(given, Address) else given, wanted)
+    argument.length = unbounded() if argument.data != NULL else 0
+    return require_alignment(argument, parameter.element(call.precision))
+
+
+cdef inline int require_alignment(const Argument* argument, Element element) except -1:
+    # A device loads a complex number whole, but NumPy aligns it only for its parts.
+    cdef uintptr_t alignment = element.size // 2 if element.kind == c'c' and argument.device < 0 else element.size
+    if <uintptr_t>argument.data & (alignment - 1):
+        address = <uintptr_t>argument.data
+        raise Misfit(f"is at {address:#x}, but {element_name(element)} needs a multiple of {alignment}")
+    return 0
+
+
+cdef bint as_array(Call call, Argument* argument, Parameter parameter, object given) except -1:
+    """False if `given` is no array."""
+    cdef Layout layout
+    if type(given) is int or (owner := describe(given, &layout)) is None:
+        return False
+    if owner is not given:
+        call.keep(owner)
+    cdef Element element = parameter.element(call.precision)
+    if not (same_element(layout.element, element) or stands_in(layout.element, element, parameter)):
+        wanted = element_name(element)
+        raise Misfit(f"must hold {wanted}, got {element_name(layout.element)}; convert it with .astype('{wanted}')")
+    argument.device = layout.device
+    if layout.size == 0:
+        return True
+    if parameter.writes and not layout.writable:
+        raise Misfit("is an output, but the array is read-only; pass a writable one")
+    argument.data, argument.producer, argument.length = layout.data, layout.producer, layout.size
+    if parameter.conversion == signatures.MATRIX and layout.ndim > 1:
+        as_matrix(argument, &layout)
+    elif not layout.contiguous:
+        raise Misfit("has gaps or runs backwards, but must be contiguous; pass a contiguous copy")
+    if parameter.conversion == signatures.WORKSPACE:
+        argument.length *= layout.element.size
+    require_alignment(argument, element)
+    return True
+
+
+cdef inline bint stands_in(Element given, Element wanted, Parameter parameter) noexcept:
+    """Any type will do for void, and int64 for a size or a stream."""
+    return parameter.typing == signatures.UNTYPED or (wanted.kind == c'u' and given.kind == c'i' and given.size == 8)
+
+
+cdef int as_matrix(Argument* argument, const Layout* layout) except -1:
+    cdef int size = layout.element.size
+    if layout.ndim > 2:
+        raise Misfit(f"must be a matrix of one or two axes, got {layout.ndim}")
+    if layout.shape[0] > 1 and layout.strides[0] != size:
+        raise Misfit("must be column-major, but is row-major or has gaps in its columns; use asfortranarray")
+    if layout.shape[1] > 1:
+        if layout.strides[1] <= 0 or layout.strides[1] % size:
+            raise Misfit("must be column-major, but its columns repeat or run backwards; use asfortranarray")
+        argument.ld = layout.strides[1] // size
+        argument.length = argument.ld * (layout.shape[1] - 1) + layout.shape[0]
+    return 0
+
+
+cdef int as_scalar(Call call, Argument* argument, Parameter parameter, object given) except -1:
+    if type(given) is float:
+        argument.literal, argument.cell[0] = True, given
+        return 0
+    if isinstance(given, Ref):
+        given = given.value
+    elif isinstance(given, Address):
+        return as_address(call, argument, parameter, given, "an address")
+    elif not isinstance(given, (int, complex)) and as_array(call, argument, parameter, given):
+        return 0
+    if not hasattr(given, "__float__") and not hasattr(given, "__complex__") or isinstance(given, str):
+        raise wrong_type(given, "a number, an sdcz.Ref that holds one, a one-element array or an sdcz.Address")
+    cdef Element element = parameter.element(call.precision)
+    if element.kind != c'c' and is_complex_number(given):
+        raise Misfit(f"must be real, since it is a {element_name(element)}, got {given!r}")
+    try:
+        number = complex(given)
+    except OverflowError:
+        raise Misfit(f"is too large for {element_name(element)}") from None
+    argument.literal, argument.cell[0], argument.cell[1] = True, number.real, number.imag
+    return 0
+
+
+cdef bint is_complex_number(object given) except -1:
+    if isinstance(given, (int, float, numbers.Real)):
+        return False
+    return isinstance(given, numbers.Complex) or not hasattr(given, "__float__")
+
+
+cdef int as_output(Call call, Argument* argument, Parameter parameter, object given) except -1:
+    if isinstance(given, Ref):
+        argument.data, argument.device = argument.cell, HOST
+    elif isinstance(given, Address):
+        as_address(call, argument, parameter, given, "an address")
+    elif not as_array(call, argument, parameter, given) and (type(given) is not int or given):
+        raise wrong_type(given, "an sdcz.Ref, a one-element array or an sdcz.Address")
+    return 0
+
+
+cdef int place_data(Call call) except -1:
+    """The data arrays choose the device. Empty ones count only if the call has no other data."""
+    cdef int position, first = -1, bare = -1
+    cdef Argument* argument
+    for position in range(call.count):
+        argument = &call.arguments[position]
+        if not is_data(<Parameter>call.spelling.routine.parameters[position]):
+            continue
+        if argument.data == NULL:
+            call.fallback = max(call.fallback, argument.device)
+        elif argument.device == NOWHERE:
+            bare = position
+        elif first < 0:
+            first, call.device = position, argument.device
+        elif argument.device != call.device:
+            raise apart(call, position, argument.device, first)
+    if bare < 0:
+        return 0
+    call.fallback = NOWHERE
+    if call.device == HOST and default_device() != HOST:
+        # The CPU would crash on a device's address.
+        for position in range(bare + 1):
+            argument = &call.arguments[position]
+            if is_data(call.parameter(position)) and argument.device == NOWHERE and argument.data != NULL:
+                if (device := cuda_devices().device_of(<uintptr_t>argument.data)) != HOST:
+                    raise apart(call, position, device, first)
+    return 0
+
+
+cdef object apart(Call call, int position, int device, int first):
+    other = f"{call.spelling.label(first)} is {place_name(call.device)}"
+    return Misfit(f"is {place_name(device)}, but {other}; move them to one place", position)
+
+
+cdef int infer_precision(Call call, tuple given) except -1:
+    """From the first data array of the value type, else from a typed scalar, else double for a Python number."""
+    cdef int position, precision, strength, strongest = 0, chosen = -1, source = -1
+    cdef Parameter parameter
+    cdef Layout layout
+    for position in range(call.count):
+        parameter, item = call.parameter(position), given[position]
+        if parameter.typing != signatures.VALUE or item is None:
+            continue
+        item = item.value if isinstance(item, Ref) else item
+        if type(item) in (float, int, complex):
+            if is_data(parameter):
+                continue
+            strength, precision = (2, COMPLEX128) if type(item) is complex else (1, REAL64)
+        else:
+            try:
+                if describe(item, &layout) is None:
+                    if not hasattr(item, "dtype") or is_data(parameter):
+                        continue
+                    describe(numpy.empty(0, item.dtype), &layout)
+            except Misfit as misfit:
+                misfit.position = position
+                raise
+            strength, precision = 4 if is_data(parameter) else 3, precision_of(layout.element)
+        if strength > strongest:
+            strongest, chosen, source = strength, precision, position
+        if strongest == 4:
+            break
+    if source < 0:
+        raise Misfit("no argument shows the precision; pass at least one array of values rather than its address")
+    if chosen < 0 or letter_of(chosen) not in call.spelling.routine.precisions:
+        raise Misfit(f"must hold {precision_names(call)}", source)
+    call.precision = <Precision>chosen
+    return 0
+
+
+cdef str precision_names(Call call):
+    names = {"S": "float32", "D": "float64", "C": "complex64", "Z": "complex128"}
+    return " or ".join([names[letter] for letter in call.spelling.routine.precisions])
+
+
+cdef int convert_outputs(Call call, tuple given) except -1:
+    """Set the value of each Ref that the call wrote."""
+    cdef int position
+    cdef Argument* argument
+    for position in range(call.count):
+        argument = &call.arguments[position]
+        if not argument.written or argument.data != <void*>argument.cell:
+            continue
+        parameter, dtype = call.parameter(position), element_name(call.element(position))
+        if parameter.conversion == signatures.LOAN:
+            block = <Block>argument.pointee
+            given[position].value = call.queue().array(block.data, numpy.dtype(dtype), argument.length, block)
+        else:
+            number = numpy.frombuffer((<char*>argument.cell)[:sizeof(argument.cell)], dtype).item(0)
+            given[position].value = parameter.types[0](number) if parameter.types else number
+    return 0

@@ -1,0 +1,4 @@
+from sdcz._core.signatures cimport Spelling
+
+
+cdef object invoke(Spelling spelling, tuple given)

@@ -1,0 +1,125 @@
+"""The way in from Python: convert, run the routine's body, and turn whatever it raises into a status."""
+
+from libc.stdint cimport uintptr_t
+
+from sdcz._core.calls cimport Call
+from sdcz._core.conversion cimport convert_arguments, convert_outputs, infer_precision
+from sdcz._core.layouts cimport Layout, describe
+from sdcz._core.objects cimport Opaque
+from sdcz._core.settings cimport Thread, this_thread
+from sdcz._core.signatures cimport INFERRED, VECTOR, Parameter
+from sdcz_kernels.views cimport Precision
+
+from sdcz._core.errors import Answer, Error, Fault, Misfit, Refusal
+from sdcz._core.log import log_call
+from sdcz_kernels.errors import BadData, DeviceError, Unavailable
+
+
+cdef object invoke(Spelling spelling, tuple given):
+    cdef Thread thread = this_thread()
+    cdef Call call = Call.__new__(Call)
+    call.spelling, call.count = spelling, len(given)
+    call.check, call.deterministic = thread.options.check, thread.options.deterministic
+    try:
+        if spelling.precision == INFERRED:
+            infer_precision(call, given)
+        else:
+            call.precision = <Precision>spelling.precision
+        convert_arguments(call, given)
+        spelling.routine.body(call)
+        convert_outputs(call, given)
+    except Misfit as misfit:
+        thread.message = sentence(call, misfit.position, misfit.rule)
+        log(call, thread, given, "TypeError")
+        raise TypeError(thread.message) from misfit.__cause__
+    except (Refusal, BadData, DeviceError, MemoryError) as error:
+        return failed(call, thread, given, error)
+    returns = spelling.routine.returns
+    result = spelling.routine.library.success if returns is None else returns(call.returned)
+    thread.message = None
+    if thread.options.log:
+        log(call, thread, given, result.name)
+    return result
+
+
+cdef int log(Call call, Thread thread, tuple given, str outcome) except -1:
+    if thread.options.log:
+        names = [(<Parameter>parameter).name for parameter in call.spelling.routine.parameters]
+        log_call(call.spelling.name, dict(zip(names, given)), outcome)
+    return 0
+
+
+cdef str sentence(Call call, object position, str rule):
+    subject = "" if position is None else f"{call.spelling.label(position)} "
+    return f"{call.spelling.name}: {subject}{rule}"
+
+
+cdef object failed(Call call, Thread thread, tuple given, object error):
+    fault, text = explain(call, given, error)
+    status = call.spelling.routine.library.statuses[fault]
+    thread.message = f"{text}\n[{status.name}]"
+    log(call, thread, given, status.name)
+    if isinstance(error, Answer):
+        convert_outputs(call, given)
+    elif call.spelling.exception is not None:
+        raise call.spelling.exception(status, thread.message) from None
+    elif thread.options.raises or call.spelling.routine.returns is not None:
+        raise Error(thread.message, status) from None
+    return status
+
+
+cdef tuple explain(Call call, tuple given, object error):
+    """The Fault and the message of what a body raised."""
+    if isinstance(error, Refusal):
+        return error.fault, sentence(call, position_of(call, given, error.subject), error.rule)
+    if isinstance(error, BadData):
+        position = array_at(call, error.address)
+        return Fault.INVALID_VALUE, sentence(call, position, f"{'an array ' if position is None else ''}{error.rule}")
+    if isinstance(error, MemoryError):
+        return Fault.ALLOC_FAILED, sentence(call, None, f"out of memory: {error}".removesuffix(": "))
+    fault = Fault.NOT_INITIALIZED if isinstance(error, Unavailable) else Fault.EXECUTION_FAILED
+    return fault, sentence(call, None, str(error))
+
+
+cdef object position_of(Call call, tuple given, object subject):
+    if subject is None or type(subject) is int:
+        return subject
+    for position, argument in enumerate(given):
+        if argument is subject or (isinstance(argument, Opaque) and (<Opaque>argument).state is subject):
+            return position
+    return None
+
+
+cdef object array_at(Call call, uintptr_t address):
+    """An index array is preferred, since several arguments may share an address."""
+    found = [
+        position
+        for position in range(call.count)
+        if call.parameter(position).conversion == VECTOR and <uintptr_t>call.arguments[position].data == address
+    ]
+    indices = [position for position in found if call.element(position).kind == c'i']
+    return (indices or found or [None])[0]
+
+
+cdef class Method(Spelling):
+    """A spelling that Python code calls, with every argument of the C routine."""
+
+    def __call__(self, *given):
+        if len(given) != len(self.routine.parameters):
+            raise TypeError(f"{self.name} needs {len(self.routine.parameters)} C arguments, got {len(given)}")
+        return invoke(self, given)
+
+
+def length_of(array, str label):
+    """The number of elements of an array whose length stands for a count. NULL has none."""
+    cdef Layout layout
+    if array is None or (type(array) is int and array == 0):
+        return 0
+    try:
+        if describe(array, &layout) is None:
+            raise Misfit(f"must be an array, since its length is a count, got {type(array).__name__}")
+    except Misfit as misfit:
+        raise TypeError(f"{label} {misfit.rule}") from misfit.__cause__
+    except Refusal:
+        return 0  # the call that follows is refused for the same reason
+    return layout.size

@@ -1,0 +1,169 @@
+"""Finds the memory behind a Python array, without copying it."""
+
+import sys
+
+import numpy
+
+cimport numpy as cnp
+from cpython.buffer cimport PyObject_CheckBuffer
+from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_IsValid
+
+from sdcz._core cimport dlpack
+from sdcz_kernels.queues cimport HOST, cuda_devices
+
+from sdcz._core.errors import Misfit, Refusal
+from sdcz._core.values import Holder
+
+cnp.import_array()
+
+cdef object cupy_array = None
+cdef dict DLPACK_KINDS = {0: c'i', 1: c'u', 2: c'f', 5: c'c'}
+
+
+cdef object describe(object array, Layout* layout):
+    """Fill `layout` and return what keeps it valid, or None if `array` is no array."""
+    if cnp.PyArray_Check(array):
+        return from_numpy(<cnp.ndarray>array, layout)
+    if type(array) is cupy_array or is_cupy(array):
+        return from_cupy(array, layout)
+    if isinstance(array, Holder):
+        if array._array is None:
+            raise Refusal(array, "was disposed")
+        return describe(array._array, layout)
+    if isinstance(array, (numpy.generic, type)):
+        return None
+    for pending, remedy in (("is_conj", "resolve_conj"), ("is_neg", "resolve_neg")):
+        if callable(query := getattr(array, pending, None)) and query():
+            raise Misfit(f"is a lazily conjugated or negated tensor, whose memory holds other values; use .{remedy}()")
+    try:
+        return from_protocol(array, layout)
+    except (BufferError, KeyError, RuntimeError, TypeError, ValueError) as error:
+        raise Misfit(f"could not give its memory: {error}") from error
+
+
+cdef object from_protocol(object array, Layout* layout):
+    if (interface := getattr(array, "__cuda_array_interface__", None)) is not None:
+        from_cuda_interface(interface, layout)
+        return array
+    if PyObject_CheckBuffer(array):
+        return from_numpy(numpy.asarray(memoryview(array)), layout)
+    if hasattr(array, "__dlpack__"):
+        return from_dlpack(array, layout)
+    if hasattr(array, "__array_interface__"):
+        return from_numpy(numpy.asarray(array), layout)
+    return None
+
+
+cdef inline Element element_of(cnp.dtype dtype) noexcept:
+    return Element(dtype.kind if cnp.PyArray_ISNBO(dtype.byteorder) else 0, dtype.itemsize)
+
+
+cdef object from_numpy(cnp.ndarray array, Layout* layout):
+    layout.data = cnp.PyArray_DATA(array)
+    layout.element = element_of(<cnp.dtype>cnp.PyArray_DESCR(array))
+    layout.device, layout.producer = HOST, 0
+    layout.writable = cnp.PyArray_ISWRITEABLE(array)
+    layout.contiguous = cnp.PyArray_ISONESEGMENT(array)
+    layout.ndim, layout.size = cnp.PyArray_NDIM(array), 1
+    cdef int axis
+    for axis in range(layout.ndim):
+        layout.size *= cnp.PyArray_DIM(array, axis)
+        if axis < 3:
+            layout.shape[axis], layout.strides[axis] = cnp.PyArray_DIM(array, axis), cnp.PyArray_STRIDE(array, axis)
+    return array
+
+
+cdef bint is_cupy(object array) except -1:
+    """Whoever holds a CuPy array has imported CuPy."""
+    global cupy_array
+    if cupy_array is None:
+        cupy_array = getattr(sys.modules.get("cupy"), "ndarray", None)
+    return cupy_array is not None and isinstance(array, cupy_array)
+
+
+cdef object from_cupy(object array, Layout* layout):
+    """By attributes, which cost a fraction of what building the array interface does."""
+    memory = array.data
+    layout.data, layout.device = <void*><uintptr_t>memory.ptr, memory.device_id
+    layout.element = element_of(array.dtype)
+    layout.producer, layout.writable = cupy_stream(), True
+    shape = array.shape
+    if len(shape) == 1 and array._c_contiguous:
+        layout.size = layout.shape[0] = shape[0]
+        layout.ndim, layout.contiguous, layout.strides[0] = 1, True, layout.element.size
+    else:
+        set_axes(layout, shape, array.strides)
+    return array
+
+
+cdef int from_cuda_interface(object interface, Layout* layout) except -1:
+    if interface.get("mask") is not None:
+        raise Misfit("has a mask, which no routine would honour")
+    address, read_only = interface["data"]
+    layout.data, layout.writable = <void*><uintptr_t>(address or 0), not read_only
+    layout.element = element_of(numpy.dtype(interface["typestr"]))
+    layout.producer = interface.get("stream") or 0
+    set_axes(layout, interface["shape"], interface.get("strides"))
+    devices = cuda_devices()
+    layout.device = devices.device_of(address) if address else HOST
+    if layout.device == HOST:  # empty, or host memory that is mapped into every device
+        layout.device = devices.current_device()
+    return 0
+
+
+cdef object from_dlpack(object array, Layout* layout):
+    """The capsule is never marked as consumed, so dropping it releases the tensor."""
+    place, number = array.__dlpack_device__()
+    layout.device, layout.producer, request = HOST, 0, {}
+    if place in (dlpack.DL_CUDA, dlpack.DL_CUDA_MANAGED):
+        # The producer orders its work before this stream, which the call then waits for.
+        layout.device, layout.producer = number, cuda_devices().current_stream(number) or 1
+        request["stream"] = layout.producer
+    elif place not in (dlpack.DL_CPU, dlpack.DL_CUDA_HOST):
+        raise Misfit(f"is on a device of DLPack type {int(place)}; move it to the CPU or to a CUDA device")
+    try:
+        capsule = array.__dlpack__(max_version=(1, 0), **request)
+    except TypeError:
+        capsule = array.__dlpack__(**request)
+
+    cdef dlpack.DLVersionedTensor* versioned
+    if PyCapsule_IsValid(capsule, "dltensor_versioned"):
+        versioned = <dlpack.DLVersionedTensor*>PyCapsule_GetPointer(capsule, "dltensor_versioned")
+        if versioned.major != 1:
+            raise Misfit(f"uses DLPack {versioned.major}, but sdcz reads versions 0 and 1")
+        layout.writable = not versioned.flags & (dlpack.DL_READ_ONLY | dlpack.DL_COPIED)
+        from_tensor(&versioned.tensor, layout)
+    else:
+        layout.writable = True
+        from_tensor(<dlpack.DLTensor*>PyCapsule_GetPointer(capsule, "dltensor"), layout)
+    return capsule
+
+
+cdef int from_tensor(const dlpack.DLTensor* tensor, Layout* layout) except -1:
+    cdef int size = max(tensor.bits // 8, 1)
+    layout.data = <char*>tensor.data + tensor.byte_offset
+    layout.element = Element(DLPACK_KINDS.get(tensor.code, 0) if tensor.lanes == 1 else 0, size)
+    shape = [tensor.shape[axis] for axis in range(tensor.ndim)]
+    strides = [tensor.strides[axis] * size for axis in range(tensor.ndim)] if tensor.strides != NULL else None
+    return set_axes(layout, shape, strides)
+
+
+cdef int set_axes(Layout* layout, object shape, object strides) except -1:
+    """No `strides` means C order."""
+    cdef int axis, ndim = len(shape)
+    cdef int64_t before = 1, length, stride, row_major
+    cdef bint c_order = True, fortran_order = True
+    layout.ndim, layout.size = ndim, 1
+    for length in shape:
+        layout.size *= length
+    for axis in range(ndim):
+        length = shape[axis]
+        row_major = layout.size // (before * length) * layout.element.size if layout.size else 0
+        stride = row_major if strides is None else strides[axis]
+        c_order &= length == 1 or stride == row_major
+        fortran_order &= length == 1 or stride == before * layout.element.size
+        before *= length
+        if axis < 3:
+            layout.shape[axis], layout.strides[axis] = length, stride
+    layout.contiguous = c_order or fortran_order or layout.size == 0
+    return 0

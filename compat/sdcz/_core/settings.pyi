@@ -1,0 +1,13 @@
+from contextlib import AbstractContextManager
+from typing import Literal
+
+def last_error() -> str | None: ...
+def options(
+    *,
+    raises: bool | None = None,
+    check: bool | None = None,
+    deterministic: bool | None = None,
+    log: bool | None = None,
+) -> AbstractContextManager[None]: ...
+def set_backend(backend: str | None) -> None: ...
+def get_backend() -> Literal["cpu", "cuda"]: ...

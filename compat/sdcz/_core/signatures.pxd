@@ -1,0 +1,74 @@
+from sdcz._core.elements cimport Element
+from sdcz_kernels.views cimport Precision
+
+
+cdef enum:
+    MAX_ARGUMENTS = 32
+    INFERRED = -1  # a Spelling's precision when its arguments decide
+
+
+cdef enum Conversion:
+    INTEGER
+    CHOICE
+    STREAM
+    HANDLE
+    OBJECT
+    CELL
+    HOST_CELL
+    VECTOR
+    MATRIX
+    WORKSPACE
+    LOAN
+
+
+cdef enum Typing:
+    FIXED
+    VALUE  # T
+    REAL  # R
+    UNTYPED
+
+
+cdef class Parameter:
+    cdef str name
+    cdef Conversion conversion
+    cdef Typing typing
+    cdef Element fixed
+    cdef tuple types  # of an enum or object: the C one, then any C# one
+    cdef frozenset members
+    cdef bint reads
+    cdef bint writes
+
+    cdef Element element(self, Precision precision) noexcept
+
+
+cdef class Library:
+    cdef object success
+    cdef dict statuses
+    cdef dict types
+    cdef readonly dict routines
+
+
+# Its argument is a calls.Call, which depends on this file.
+ctypedef int (*Body)(object call) except -1
+
+
+cdef class Routine:
+    cdef Library library
+    cdef str precisions
+    cdef Body body
+    cdef object returns
+    cdef tuple parameters
+
+
+cdef class Spelling:
+    cdef Routine routine
+    cdef str name
+    cdef int precision
+    cdef tuple labels
+    cdef object exception
+
+    cdef str label(self, int position)
+
+
+cdef Routine define(Library library, str pattern, str precisions, Body body, str returns, tuple parameters)
+cdef str letter_of(int precision)

@@ -1,0 +1,1 @@
+"""The routines, each written once for all precisions and backends. They see views, never Python arrays."""

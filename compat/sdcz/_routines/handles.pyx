@@ -1,0 +1,12 @@
+"""The objects that hold only settings."""
+
+
+cdef class Descriptor(State):
+    """The fields of a cusparseMatDescr_t, with the values of their C enums."""
+
+    cdef void assign(self, Descriptor source) noexcept:
+        self.type, self.upper, self.unit, self.base = source.type, source.upper, source.unit, source.base
+
+
+cdef class ColorSettings(State):
+    """A cusparseColorInfo_t."""

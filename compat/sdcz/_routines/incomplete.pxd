@@ -1,0 +1,17 @@
+from sdcz._core.calls cimport Call
+from sdcz._routines.analysis cimport Analysis, Form
+from sdcz._routines.handles cimport Descriptor
+from sdcz_kernels.views cimport Csr, Scalar
+
+
+# The upper triangle of a Hermitian matrix is the lower one of its conjugate, whose factor is the conjugate too.
+cdef inline Form cholesky_form(Descriptor descr) noexcept:
+    return Form(descr.upper, True)
+
+
+cdef int analyse(Call call, Csr a, Analysis info) except -1
+cdef int lu(Call call, int operation, Csr a, Analysis info) except -1
+cdef int cholesky(Call call, Descriptor descr, Csr a, Analysis info) except -1
+cdef int lu_analysed(Call call, Csr a, Analysis info) except -1
+cdef int cholesky_analysed(Call call, Csr a, Analysis info) except -1
+cdef int set_boost(Call call, Analysis info, bint enabled, Scalar tolerance, Scalar value) except -1

@@ -1,0 +1,27 @@
+# Gathers loose C arguments into views. An operation is an int in the order of Operation.
+
+from libc.stdint cimport int64_t
+
+from sdcz._core.calls cimport Call
+from sdcz_kernels.views cimport PLAIN, Array, Csr, Dense, SparseVector, column_major, transposed
+
+
+cdef inline SparseVector sparse(int nnz, Array values, Array ind, int base) noexcept:
+    return SparseVector(values.data, <const int*>ind.data, nnz, base)
+
+
+cdef inline Dense column(Array vector, int64_t rows) noexcept:
+    return column_major(vector.data, rows, 1, rows)
+
+
+# op(a), but for the conjugation.
+cdef inline Dense oriented(Dense a, int operation) noexcept:
+    return a if operation == PLAIN else transposed(a)
+
+
+cdef inline Csr csr(Call call, int rows, int cols, int nnz, Array values, Array ptr, Array ind, int base) except *:
+    if ptr.data == NULL:  # allowed when there are no rows, but primitives may read the first pointer
+        ptr.data, base = call.scratch(sizeof(int)), 0
+        call.queue().fill(ptr.data, 0, sizeof(int))
+    cdef int64_t capacity = min(values.length, ind.length)
+    return Csr(values.data, <const int*>ptr.data, <const int*>ind.data, capacity, rows, cols, nnz, base)

@@ -1,0 +1,50 @@
+"""Products of a sparse matrix with dense vectors and matrices."""
+
+from sdcz._routines.handles cimport GENERAL
+from sdcz._routines.operands cimport column, oriented
+from sdcz_kernels.checks cimport checks
+from sdcz_kernels.products cimport Product, products
+from sdcz_kernels.queues cimport Queue
+from sdcz_kernels.views cimport ADJOINT, FULL, HERMITIAN, PLAIN, SYMMETRIC, TRIANGLE, Operation, Structure, transposed
+
+from sdcz._core.errors import Refusal
+
+cdef Structure[4] STRUCTURES = [FULL, SYMMETRIC, HERMITIAN, TRIANGLE]  # by MatrixType
+cdef Descriptor GENERAL_MATRIX = Descriptor()
+
+
+cdef int multiply(
+    Call call, Scalar alpha, int operation, Descriptor descr, Csr a, int operation_b, Dense b, Scalar beta, Dense c
+) except -1:
+    """c = alpha op(a) op(b) + beta c."""
+    if descr.type != GENERAL and a.rows != a.cols:
+        raise Refusal(descr, f"has a type that needs a square matrix, but A is {a.rows} x {a.cols}")
+    cdef Queue q = call.queue()
+    if call.check:
+        checks(q).csr(q, a, True)
+    cdef Product product = Product(
+        alpha=alpha,
+        op=<Operation>operation,
+        a=a,
+        structure=STRUCTURES[descr.type],
+        lower=not descr.upper,
+        b=oriented(b, operation_b),
+        conjugate_b=operation_b == ADJOINT,
+        beta=beta,
+        c=c,
+        deterministic=call.deterministic,
+    )
+    return products(q).multiply(q, call.precision, &product)
+
+
+cdef int multiply_vector(
+    Call call, Scalar alpha, int operation, Descriptor descr, Csr a, Array x, Scalar beta, Array y
+) except -1:
+    cdef int rows = a.rows if operation == PLAIN else a.cols
+    cdef int cols = a.cols if operation == PLAIN else a.rows
+    return multiply(call, alpha, operation, descr, a, PLAIN, column(x, cols), beta, column(y, rows))
+
+
+cdef int multiply_from_left(Call call, Scalar alpha, Dense a, Csr b_transposed, Scalar beta, Dense c) except -1:
+    """c = alpha a b + beta c, computed as its transpose."""
+    return multiply(call, alpha, PLAIN, GENERAL_MATRIX, b_transposed, PLAIN, transposed(a), beta, transposed(c))

@@ -1,0 +1,14 @@
+from sdcz._core.calls cimport Call, Output
+from sdcz._routines.analysis cimport Analysis
+from sdcz._routines.handles cimport Descriptor
+from sdcz_kernels.views cimport Csr, Dense, Scalar
+
+
+cdef int analyse(Call call, int operation, Descriptor descr, Csr a, Analysis info, bint track_pivots) except -1
+cdef int solve(
+    Call call, Scalar alpha, int operation, Descriptor descr, Csr a, Analysis info, Dense b, Dense x
+) except -1
+cdef int solve_analysed(
+    Call call, Scalar alpha, int operation, Descriptor descr, Csr a, Analysis info, Dense b, Dense x
+) except -1
+cdef int levels(Call call, Analysis info, Output count, Output offsets, Output rows) except -1

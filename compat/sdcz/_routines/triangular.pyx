@@ -1,0 +1,63 @@
+"""Triangular solves."""
+
+from sdcz._routines.analysis cimport Form, Plan, new_plan
+from sdcz._routines.handles cimport HERMITIAN, SYMMETRIC
+from sdcz._routines.incomplete cimport cholesky_form
+from sdcz_kernels.queues cimport Queue
+from sdcz_kernels.triangular cimport Schedule, Solve
+from sdcz_kernels.views cimport ADJOINT, PLAIN, element_size
+
+
+cdef Form solve_form(int operation, Descriptor descr) noexcept:
+    """Transposing turns one triangle into the other."""
+    cdef bint transposed = operation != PLAIN
+    return Form(transposed, transposed == (descr.upper != 0))
+
+
+cdef int analyse(Call call, int operation, Descriptor descr, Csr a, Analysis info, bint track_pivots) except -1:
+    """Do all that the next call will need, so that it neither waits nor allocates."""
+    cdef Queue q = call.queue()
+    cdef Plan plan = new_plan(call, a, solve_form(operation, descr))
+    if descr.type == SYMMETRIC or descr.type == HERMITIAN:  # no solve takes these, but csric0 does
+        plan.schedule(q, cholesky_form(descr))
+    else:
+        plan.schedule(q, plan.form).prepare_solve(q)
+    if track_pivots:
+        plan.record_pivot(q, -1 if descr.unit else plan.pattern.missing_diagonal)
+    return info.adopt(q, plan)
+
+
+cdef int solve(
+    Call call, Scalar alpha, int operation, Descriptor descr, Csr a, Analysis info, Dense b, Dense x
+) except -1:
+    """op(a) x = alpha b. The values and the diagonal type are this call's; the pattern is the analysis's."""
+    cdef Queue q = call.queue()
+    cdef Form form = solve_form(operation, descr)
+    cdef Plan plan = info.plan_for(call, a, form)
+    cdef Schedule schedule = plan.schedule(q, form)
+    schedule.prepare_solve(q)
+    info.adopt(q, plan)
+    cdef size_t size
+    if b.data == x.data and b.col_stride != x.col_stride and b.rows and b.cols > 1:
+        # One column's solution would land on another's right-hand side.
+        size = (b.col_stride * (b.cols - 1) + b.rows) * element_size(call.precision)
+        b.data = call.scratch(size)
+        q.copy(b.data, x.data, size)
+    cdef Solve system = Solve(a.values, operation == ADJOINT, descr.unit, alpha, b, x)
+    return schedule.solve(q, call.precision, &system, plan.pivot_cell())
+
+
+cdef int solve_analysed(
+    Call call, Scalar alpha, int operation, Descriptor descr, Csr a, Analysis info, Dense b, Dense x
+) except -1:
+    info.finished()
+    return solve(call, alpha, operation, descr, a, info, b, x)
+
+
+cdef int levels(Call call, Analysis info, Output count, Output offsets, Output rows) except -1:
+    cdef Plan plan = info.finished()
+    cdef Schedule schedule = plan.schedule(call.queue(), plan.form)
+    schedule.find_levels(call.queue())
+    call.put(count, schedule.levels)
+    call.lend(offsets, schedule.level_ptr, schedule.levels + 1)
+    return call.lend(rows, schedule.level_rows, plan.pattern.rows)
