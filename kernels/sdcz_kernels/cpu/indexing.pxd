@@ -4,6 +4,9 @@ from libc.stdint cimport int64_t
 
 from sdcz_kernels.views cimport Csr
 
+cdef extern from *:
+    bint unlikely(bint condition) noexcept nogil  # Cython's own macro; keeps a failed test off the loop's path
+
 
 cdef inline size_t from_base(int index, int base) noexcept nogil:
     """A 0-based index. One below the base wraps to 2^31 - 1 or more, so one comparison checks both ends."""

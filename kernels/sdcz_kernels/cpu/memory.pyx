@@ -7,6 +7,19 @@ from libc.string cimport memmove, memset
 
 from sdcz_kernels.queues cimport HOST, Block, Queue
 
+cdef extern from *:
+    """
+    #ifdef __linux__
+    #include <sys/mman.h>
+    #endif
+    #ifdef MADV_HUGEPAGE
+    #define ask_for_huge_pages(data, size) madvise((void*)((uintptr_t)(data) & ~(uintptr_t)4095), size, MADV_HUGEPAGE)
+    #else
+    #define ask_for_huge_pages(data, size)
+    #endif
+    """
+    void ask_for_huge_pages(void* data, size_t size)
+
 import numpy as np
 
 cnp.import_array()
@@ -14,6 +27,7 @@ cnp.import_array()
 cdef enum:
     ALIGNMENT = 64
     BYTES_WITH_GIL = 65536
+    BYTES_FOR_HUGE_PAGES = 1 << 22  # they spare a large block most of its page faults
 
 
 cdef class HostBlock(Block):
@@ -26,6 +40,8 @@ cdef class HostBlock(Block):
             raise MemoryError(f"cannot allocate {size} bytes of host memory")
         self.data = <char*>self.allocation + (ALIGNMENT - <uintptr_t>self.allocation % ALIGNMENT)
         self.size = size
+        if size >= BYTES_FOR_HUGE_PAGES:
+            ask_for_huge_pages(self.data, size)
 
     def __dealloc__(self):
         PyMem_RawFree(self.allocation)

@@ -3,8 +3,8 @@
 from libc.limits cimport INT_MAX
 from libc.stdint cimport int64_t
 
-from sdcz_kernels.cpu.tasks cimport Part, Span, Task, run, share, typed
-from sdcz_kernels.cpu.tiles cimport SPREAD, WIDEST, Adjacent, Single, Spread, tile_stride, tile_t, tile_width
+from sdcz_kernels.cpu.tasks cimport Part, Span, Task, run, typed
+from sdcz_kernels.cpu.tiles cimport SPREAD, Single, Spread, share_columns, tile_count, tile_t, tile_width
 from sdcz_kernels.cpu.values cimport complex64, complex128, conjugate_if, load, value_t
 from sdcz_kernels.queues cimport Block, Queue
 from sdcz_kernels.triangular cimport Solve
@@ -23,10 +23,10 @@ cdef int _substitute(value_t* x, tile_t* tile, const Job* job, int64_t column) n
     cdef Sweep sweep = job.sweep
     cdef const value_t* values = <const value_t*>system.values
     cdef const value_t* b = <const value_t*>system.b.data + column * system.b.col_stride
-    cdef int64_t i, k = 0, x_row = system.x.row_stride, x_step = tile_stride(tile, &system.x)
-    cdef int t, width = tile_width(tile, sizeof(value_t)), least = INT_MAX
+    cdef int64_t i, k = 0, x_row = system.x.row_stride, x_step = system.x.col_stride
+    cdef int t, width = tile_width(tile), least = INT_MAX
     cdef value_t alpha = 0, value
-    cdef value_t sums[WIDEST]
+    cdef value_t sums[SPREAD]
     cdef Step step
     load(system.alpha, &alpha)
     x += column * system.x.col_stride
@@ -53,14 +53,11 @@ cdef int _substitute(value_t* x, tile_t* tile, const Job* job, int64_t column) n
 
 
 cdef int _solve(value_t* x, const Job* job, Part part) noexcept nogil:
-    cdef Span tiles = share(part, (job.system.x.cols + SPREAD - 1) // SPREAD)
-    cdef int64_t column = tiles.start * SPREAD, stop = min(tiles.stop * SPREAD, job.system.x.cols)
-    cdef int least = INT_MAX, widest = tile_width(<Adjacent*>NULL, sizeof(value_t))
-    while column < stop:
-        if stop - column >= widest and job.system.x.col_stride == 1:
-            least = _substitute(x, <Adjacent*>NULL, job, column)
-            column += widest
-        elif stop - column >= SPREAD:
+    cdef Span columns = share_columns(part, job.system.x.cols)
+    cdef int64_t column = columns.start
+    cdef int least = INT_MAX
+    while column < columns.stop:
+        if columns.stop - column >= SPREAD:
             least = _substitute(x, <Spread*>NULL, job, column)
             column += SPREAD
         else:
@@ -92,5 +89,5 @@ cdef int solve(Queue q, Precision p, Sweep sweep, const Solve* system) except -2
     cdef Task task = typed(p, <void*>_solve[float], <void*>_solve[double], <void*>_solve[complex64],
                            <void*>_solve[complex128])
     cdef int64_t work = (<int64_t>sweep.steps[sweep.rows - 1].stop + sweep.rows) * x.cols
-    run(task, x.data, &job, work, (x.cols + SPREAD - 1) // SPREAD)
+    run(task, x.data, &job, work, tile_count(x.cols))
     return pivot

@@ -2,43 +2,38 @@
 
 from libc.stdint cimport int64_t
 
-from sdcz_kernels.views cimport Dense
+from sdcz_kernels.cpu.tasks cimport Part, Span, share
 
 
-cdef struct Single:  # one column
+cdef struct Single:
     char tag
 
 
-cdef struct Spread:  # a few columns at any distance
-    char tag
-
-
-cdef struct Adjacent:  # as many neighbours in a row-major matrix as half the vector registers hold
+cdef struct Spread:  # SPREAD columns, at any distance from each other
     char tag
 
 
 ctypedef fused tile_t:
     Single
     Spread
-    Adjacent
 
 
 cdef enum:
     SPREAD = 4
-    WIDEST = 16
 
 
-cdef inline int tile_width(tile_t* _, size_t element) noexcept nogil:
+cdef inline int tile_width(tile_t* _) noexcept nogil:
     if tile_t is Single:
         return 1
-    elif tile_t is Spread:
+    else:
         return SPREAD
-    else:
-        return min(<size_t>WIDEST, 128 // element)
 
 
-cdef inline int64_t tile_stride(tile_t* _, const Dense* matrix) noexcept nogil:
-    if tile_t is Spread:
-        return matrix.col_stride
-    else:
-        return 1
+cdef inline int64_t tile_count(int64_t columns) noexcept nogil:
+    return (columns + SPREAD - 1) // SPREAD
+
+
+cdef inline Span share_columns(Part part, int64_t columns) noexcept nogil:
+    """This part's columns, in whole tiles, so that a column meets the same loop however many parts there are."""
+    cdef Span tiles = share(part, tile_count(columns))
+    return Span(tiles.start * SPREAD, min(tiles.stop * SPREAD, columns))
