@@ -9,6 +9,7 @@ cdef enum Precision:
     REAL64
     COMPLEX64
     COMPLEX128
+    REAL16  # for storage: only a primitive that says so takes it
 
 
 cdef enum Operation:
@@ -69,7 +70,7 @@ cdef inline int64_t unbounded() noexcept nogil:
 
 
 cdef inline size_t element_size(Precision precision) noexcept nogil:
-    return 4 if precision == REAL32 else 16 if precision == COMPLEX128 else 8
+    return 4 if precision == REAL32 else 16 if precision == COMPLEX128 else 2 if precision == REAL16 else 8
 
 
 cdef inline bint is_complex(Precision precision) noexcept nogil:

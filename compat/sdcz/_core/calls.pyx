@@ -18,6 +18,10 @@ from sdcz_kernels.views cimport column_major, constant
 
 from sdcz._core.errors import Fault, Misfit, Refusal
 
+cdef extern from "Python.h":
+    int PY_LITTLE_ENDIAN
+    double PyFloat_Unpack2(const char* bits, int little_endian)
+
 MATRIX_TYPES = ("GENERAL", "SYMMETRIC", "HERMITIAN", "TRIANGULAR")
 
 
@@ -45,6 +49,8 @@ cdef object too_short(Call call, int position, str needed):
 
 cdef Scalar read_scalar(const void* host, Element element) noexcept:
     cdef bint is_complex = element.kind == c'c'
+    if element.size == 2:
+        return constant(PyFloat_Unpack2(<const char*>host, PY_LITTLE_ENDIAN), 0)
     if element.size == (8 if is_complex else 4):
         return constant((<const float*>host)[0], (<const float*>host)[1] if is_complex else 0)
     return constant((<const double*>host)[0], (<const double*>host)[1] if is_complex else 0)

@@ -283,7 +283,7 @@ cdef int infer_precision(Call call, tuple given) except -1:
 
 
 cdef str precision_names(Call call):
-    names = {"S": "float32", "D": "float64", "C": "complex64", "Z": "complex128"}
+    names = {"H": "float16", "S": "float32", "D": "float64", "C": "complex64", "Z": "complex128"}
     return " or ".join([names[letter] for letter in call.spelling.routine.precisions])
 
 

@@ -1,6 +1,6 @@
 # The type of an array's elements, in the terms that NumPy, the array interfaces and DLPack share.
 
-from sdcz_kernels.views cimport COMPLEX128, REAL32, Precision, element_size, is_complex
+from sdcz_kernels.views cimport REAL16, REAL32, Precision, element_size, is_complex
 
 
 cdef struct Element:
@@ -23,7 +23,7 @@ cdef inline Element real_element(Precision precision) noexcept:
 # The Precision whose values are such elements, or -1.
 cdef inline int precision_of(Element element) noexcept:
     cdef int precision
-    for precision in range(<int>REAL32, <int>COMPLEX128 + 1):
+    for precision in range(<int>REAL32, <int>REAL16 + 1):
         if same_element(element, value_element(<Precision>precision)):
             return precision
     return -1

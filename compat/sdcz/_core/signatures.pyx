@@ -4,7 +4,7 @@ from sdcz._core.elements cimport real_element, value_element
 
 from sdcz._core.errors import Fault
 
-cdef str LETTERS = "SDCZ"  # in the order of Precision
+cdef str LETTERS = "SDCZH"  # in the order of Precision
 cdef dict CONVERSIONS = {
     "integer": INTEGER,
     "choice": CHOICE,
