@@ -30,7 +30,7 @@ def bind_family(
 ) -> model.Family:
     """`shared` holds the library's notes on arguments."""
     notes.allow(("title", "arguments", "objects", "routines"))
-    routines = []
+    routines: list[model.Routine] = []
     for type_name in notes.table("objects"):
         routines += _life_cycle(known.objects[type_name], notes.table("objects").table(type_name), declared)
     entries = notes.table("routines")

@@ -22,7 +22,7 @@ def indented(lines: Iterable[str]) -> list[str]:
 
 def entry(name: str, argument: model.Argument) -> str:
     """One parameter of a docstring."""
-    null = argument.optional and f"may be None if {argument.optional.text}".removesuffix(" if True")
+    null = f"may be None if {argument.optional.text}".removesuffix(" if True") if argument.optional else ""
     facts = filter(None, (_constraint(argument.kind), null))
     return f"{name} : {argument.param.type}, {argument.direction}\n    {'; '.join((argument.about, *facts))}."
 

@@ -174,7 +174,7 @@ cdef int as_matrix(Argument* argument, const Layout* layout) except -1:
 
 
 cdef int as_scalar(Call call, Argument* argument, Parameter parameter, object given) except -1:
-    if type(given) is float:
+    if type(given) is float or (type(given) is int and -1 <= given <= 1):  # the usual, and never too large
         argument.literal, argument.cell[0] = True, given
         return 0
     if isinstance(given, Ref):

@@ -1,0 +1,75 @@
+# Each target does its own set-up in $(VENV). All that a machine needs is Python 3.11 or later and a C++ compiler.
+PYTHON ?= python3
+VENV ?= .venv
+PYTEST_ARGS ?= -n auto
+ARCH ?= sm_90
+
+BIN := $(VENV)/bin
+
+# The extra that suits the NVIDIA driver, or nothing if there is none. CUDA= keeps CuPy out.
+CUDA ?= $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA[A-Z ]* Version *: *\([0-9]*\).*/\1/p' | \
+	awk '$$1 >= 13 { print "cuda13"; exit } $$1 == 12 { print "cuda12"; exit }')
+CUDA := $(CUDA)
+# With a driver but no toolkit, CuPy takes the toolkit's libraries from wheels.
+TOOLKIT := $(if $(CUDA),$(if $(shell command -v nvcc),,'cupy-$(CUDA)x[ctk]'))
+# The CUDA extras bring NVRTC. Without one it is still needed, to compile the kernels for no device.
+NVRTC := $(if $(CUDA),,'nvidia-cuda-nvrtc; sys_platform == "linux"')
+
+CYTHON_SOURCES = $(shell find . \( -name '.?*' -o -name build -o -name _generated \) -prune -o \
+	\( -name '*.pyx' -o -name '*.pxd' \) -print)
+
+# Prints what pyproject.toml needs to build and run, with the extras that are named.
+define REQUIREMENTS
+import sys, tomllib
+with open("pyproject.toml", "rb") as file:
+    settings = tomllib.load(file)
+extras = [settings["project"]["optional-dependencies"][name] for name in sys.argv[1:]]
+print(*sum(extras, settings["build-system"]["requires"] + settings["project"]["dependencies"]), sep="\n")
+endef
+export REQUIREMENTS
+
+.PHONY: build demo test lint warm dist clean
+.DELETE_ON_ERROR:
+.NOTPARALLEL:
+
+build: $(VENV)/run-$(CUDA).txt
+	$(BIN)/python setup.py -q build_ext -i
+
+demo: build
+	$(BIN)/python examples/pcg.py
+
+test: lint
+	$(BIN)/python -m pytest $(PYTEST_ARGS)
+
+lint: build $(VENV)/dev.txt
+	$(BIN)/ruff check
+	@$(BIN)/cython-lint $(CYTHON_SOURCES)
+	$(BIN)/mypy
+
+warm: build $(VENV)/dev.txt
+	$(BIN)/sdcz warm --arch $(ARCH)
+
+# The wheel is built from the sdist, which shows that the sdist is complete.
+dist: $(VENV)/dev.txt
+	$(BIN)/python -m build
+
+clean:
+	rm -rf build dist *.egg-info compat/sdcz/_generated
+	find compat kernels -name '*.so' -delete
+
+# The checkout goes on the environment's path. `pip install -e` would compile everything a second time.
+$(BIN)/sdcz:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("sdcz needs Python 3.11 or later: set PYTHON")'
+	$(PYTHON) -m venv $(VENV)
+	printf '%s\n' "$(CURDIR)/compat" "$(CURDIR)/kernels" \
+		> "$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')/sdcz.pth"
+	printf '%s\n' '#!/bin/sh' 'exec "$$(dirname "$$0")/python" -m sdcz "$$@"' > $@
+	chmod +x $@
+
+$(VENV)/run-$(CUDA).txt: pyproject.toml $(BIN)/sdcz
+	$(BIN)/python -c "$$REQUIREMENTS" $(CUDA) > $@
+	$(BIN)/python -m pip install -q --disable-pip-version-check -r $@ $(TOOLKIT)
+
+$(VENV)/dev.txt: pyproject.toml $(BIN)/sdcz
+	$(BIN)/python -c "$$REQUIREMENTS" dev > $@
+	$(BIN)/python -m pip install -q --disable-pip-version-check -r $@ $(NVRTC)
