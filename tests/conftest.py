@@ -6,7 +6,9 @@ import pytest
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support.backends import BACKENDS, has_gpu  # noqa: E402
-from tests.support.numbers import PRECISIONS  # noqa: E402
+from tests.support.examples import ROUTINES, Example, exists  # noqa: E402
+from tests.support.library import Library  # noqa: E402
+from tests.support.numbers import PRECISIONS, D, Z  # noqa: E402
 
 MARKERS = (
     "backends(*names): run on these backends only",
@@ -69,3 +71,27 @@ def precision(request):
 def rng(request):
     """Seeded by the test's name and parameters."""
     return np.random.default_rng(zlib.crc32(request.node.name.encode()))
+
+
+@pytest.fixture
+def lib(backend, precision):
+    """cuSPARSE's calls with a fresh handle, on each backend in each precision."""
+    return Library(backend, precision)
+
+
+@pytest.fixture
+def double(backend):
+    """The same in double precision alone."""
+    return Library(backend, D)
+
+
+@pytest.fixture(params=ROUTINES)
+def routine(request):
+    """The name of each routine that has an example. Narrow it with `parametrize("routine", ...)`."""
+    return request.param
+
+
+@pytest.fixture
+def example(backend, routine):
+    """A valid call of `routine` in double precision, complex where it has to be."""
+    return Example(Library(backend, D if exists(routine, D) else Z), routine)

@@ -27,7 +27,7 @@ bool progressed;
 namespace {
 
 constexpr int RESIDENT_BLOCKS = 3, IDLE_TURNS = 3000, SECONDS = 100;
-constexpr size_t SHARED_BYTES = 48 << 10, GUARD_BYTES = 256;
+constexpr size_t STATIC_BYTES = 48 << 10, SHARED_BYTES = 64 << 10, GUARD_BYTES = 256;
 constexpr unsigned JUNK = 0x7FFA5A5A;  // a NaN in both precisions, and a huge index
 
 struct Thread {
@@ -65,6 +65,7 @@ std::vector<char*> stacks, free_stacks;
 std::vector<Region> regions;
 std::minstd_rand chance;
 alignas(16) char dynamic[SHARED_BYTES + GUARD_BYTES];
+size_t dynamic_bytes;
 const Entry* entry;
 const char* arguments;
 pthread_t runner;
@@ -105,7 +106,8 @@ void try_exchange(int warp_index, int lane) {
         t.result = t.kind == Collective::BALLOT ? ballot : 0;
         if (t.kind == Collective::SHUFFLE)
             t.result = members >> t.source & 1 ? lanes[t.source].value : Word(JUNK) << 32 | JUNK;
-        if (t.kind == Collective::MATCH) for_lanes(members, [&](int j) { t.result |= Word(lanes[j].value == t.value) << j; });
+        if (t.kind == Collective::MATCH)
+            for_lanes(members, [&](int j) { t.result |= Word(lanes[j].value == t.value) << j; });
     });
     warp.exchanging &= ~members;
     warp.ready |= members;
@@ -300,7 +302,8 @@ void share(const volatile void* variable, size_t size) {
         if (r.data == variable) return;
         total += r.size;
     }
-    if (total > SHARED_BYTES) fail("more than 48 KiB of shared memory");
+    const size_t fixed = total - (variable == dynamic ? size : dynamic_bytes);
+    if (total > SHARED_BYTES || fixed > STATIC_BYTES) fail("more shared memory than every device has");
     regions.push_back({static_cast<char*>(const_cast<void*>(variable)), size});
     fill_junk(regions.back().data, size);
 }
@@ -323,7 +326,7 @@ extern "C" void __ubsan_handle_out_of_bounds_abort(void* where, void*) {
 // Returns what went wrong, or NULL. Not reentrant.
 extern "C" const char* launch(
     const Entry* kernel, unsigned grid, unsigned threads, unsigned shared, const char* packed, unsigned seed) {
-    entry = kernel, arguments = packed;
+    entry = kernel, arguments = packed, dynamic_bytes = shared;
     gridDim = {grid, 1, 1}, blockDim = {threads, 1, 1};
     chance.seed(seed * 2654435761u);
     free_stacks = stacks;

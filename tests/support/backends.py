@@ -91,6 +91,7 @@ class Cuda(Device):
         import cupy
 
         self.cupy = cupy
+        self._streams = []  # a handle that knows only `.ptr` may outlive its test
 
     def put(self, host, dtype=None):
         return self.cupy.asarray(np.asarray(host, dtype), blocking=True)
@@ -105,7 +106,8 @@ class Cuda(Device):
         self.cupy.cuda.Device().synchronize()
 
     def stream(self):
-        return self.cupy.cuda.Stream(non_blocking=True)
+        self._streams.append(self.cupy.cuda.Stream(non_blocking=True))
+        return self._streams[-1]
 
     @contextmanager
     def capture(self, stream):

@@ -3,6 +3,8 @@
 import numpy as np
 from scipy import sparse
 
+from tests.support.numbers import D
+
 
 def csr(values, columns, pointers, shape):
     """Keeps the entries as given, even unsorted or repeated."""
@@ -62,6 +64,17 @@ def dominant(rng, precision, pattern, hermitian=False):
     return with_values(a, a.data.astype(precision.dtype))
 
 
+def random_dominant(rng, precision, n, mean=5, hermitian=False):
+    return dominant(rng, precision, random_csr(rng, precision, (n, n), mean), hermitian)
+
+
+def without(a, rows):
+    """`a` less the diagonal entries of `rows`."""
+    row = row_of_entries(a)
+    keep = (row != a.indices) | ~np.isin(row, rows)
+    return csr(a.data[keep], a.indices[keep], np.cumsum([0, *np.bincount(row[keep], minlength=a.shape[0])]), a.shape)
+
+
 def banded(n, width):
     offsets = range(-width, width + 1)
     return sparse.diags_array([1.0] * len(offsets), offsets=offsets, shape=(n, n), format="csr")
@@ -79,3 +92,17 @@ def poisson(side):
     a = sparse.csr_array(sparse.kronsum(sparse.kronsum(line, line), line)).sorted_indices()
     a.eliminate_zeros()
     return with_values(a, a.data)
+
+
+# Square patterns whose rows depend on each other in very different ways.
+PATTERNS = {
+    "single": lambda rng: banded(1, 0),
+    "diagonal": lambda rng: banded(600, 0),
+    "chain": lambda rng: banded(300, 1),
+    "band": lambda rng: banded(130, 9),
+    "dense": lambda rng: banded(75, 74),
+    "grid": lambda rng: poisson(9),
+    "random": lambda rng: random_csr(rng, D, (530, 530), 6),
+    "arrow": lambda rng: arrow(1100),
+    "skewed": lambda rng: skewed_csr(rng, D, (1100, 1100)),
+}

@@ -1,0 +1,113 @@
+"""A compact sweep that launches every CUDA kernel, with thresholds lowered so that small problems reach them all."""
+
+from contextlib import contextmanager
+from itertools import product
+
+import pytest
+
+import sdcz
+from sdcz_kernels.cuda.tuning import TUNING
+from sdcz_kernels.cuda.warm import instances
+from tests.support.examples import ROUTINES, Example, exists
+from tests.support.library import HERMITIAN, LOWER, UPPER, H, Library, N, T, ok
+from tests.support.matrices import PATTERNS, dominant, random_csr, shuffle_rows, skewed_csr, with_values
+from tests.support.numbers import PRECISIONS, D, S, Z
+from tests.support.products import check_csrmm, check_csrmv, check_gemmi
+from tests.support.systems import System
+
+on_devices = pytest.mark.backends("emulated", "cuda")
+
+# Only values that the launchers read: changing one in capitals would compile the kernels again.
+SPLIT = {"product_split_entries": 0, "product_chunk": 96, "product_pack_bytes": 0}
+WIDE = {
+    "solve_narrow_level": 0,
+    "solve_panel": 2,
+    "factor_level_threads": 0,
+    "sort_least_segment": 32,
+    "sort_most_segment": 64,
+    "scan_single_block": 0,
+}
+
+
+@contextmanager
+def tuned(**values):
+    before = {name: getattr(TUNING, name) for name in values}
+    try:
+        for name, value in values.items():
+            setattr(TUNING, name, value)
+        yield
+    finally:
+        for name, value in before.items():
+            setattr(TUNING, name, value)
+
+
+def sweep_routines(lib, rng):
+    with sdcz.options(check=True):
+        for routine in ROUTINES:
+            if exists(routine, lib.precision):
+                ok(Example(lib, routine).status())
+
+
+def sweep_products(lib, rng):
+    a = skewed_csr(rng, lib.precision, (300, 300))
+    with tuned(**SPLIT):
+        check_csrmv(lib, rng, a, base=1)
+        check_csrmm(lib, rng, a + random_csr(rng, lib.precision, a.shape, 2), 19)
+        for deterministic in (False, True):
+            with sdcz.options(deterministic=deterministic):
+                check_csrmm(lib, rng, a, 2, H)
+
+
+def sweep_systems(lib, rng):
+    a = dominant(rng, lib.precision, random_csr(rng, lib.precision, (530, 530), 5), hermitian=True)
+    with tuned(**WIDE):
+        System(lib, "csrsm", shuffle_rows(rng, a), H, base=1).check_solve(rng)
+        System(lib, "csric0", a, fill=UPPER).check_factor()
+
+
+SWEEPS = (sweep_routines, sweep_products, sweep_systems)
+
+
+@on_devices
+@pytest.mark.sanitize
+@pytest.mark.parametrize("sweep", SWEEPS)
+def test_sweep(lib, rng, sweep):
+    sweep(lib, rng)
+
+
+@pytest.mark.backends("emulated")
+def test_the_sweeps_launch_every_kernel(backend, rng):
+    with backend.emulator.watch() as events:
+        for sweep, precision in product(SWEEPS, PRECISIONS):
+            sweep(Library(backend, precision), rng)
+    launched = {event.detail for event in events if event.kind == "launch"}
+    assert [name for _, name in instances() if name not in launched] == []
+
+
+@on_devices
+@pytest.mark.parametrize("precision", [S, Z], ids=str)
+@pytest.mark.parametrize(("chunk", "most"), [(64, 16384), (96, 5), (500, 1), (2500, 16384)])
+def test_products_whose_tiles_are_split(lib, rng, chunk, most):
+    a = skewed_csr(rng, lib.precision, (600, 3000))
+    square = random_csr(rng, lib.precision, (90, 90), 30)
+    square = with_values(square, square.data.real.astype(square.dtype))
+    with tuned(**SPLIT | {"product_chunk": chunk, "product_most_chunks": most}):
+        for op, nnz in product((N, H), (a.nnz, a.nnz // 3)):
+            check_csrmv(lib, rng, a, op, nnz=nnz, base=int(op == N), beta=int(op))
+        for fill in (LOWER, UPPER):
+            check_csrmv(lib, rng, square, kind=HERMITIAN, fill=fill)
+        check_csrmm(lib, rng, square, 70)
+        check_csrmm(lib, rng, square, 9, N, T, beta=0)
+        check_gemmi(lib, rng, square, 5)
+        with sdcz.options(deterministic=True):
+            check_csrmm(lib, rng, square, 6, T)
+
+
+@on_devices
+@pytest.mark.parametrize("pattern", PATTERNS)
+def test_systems_in_the_shapes_of_large_problems(double, rng, pattern):
+    a = dominant(rng, D, PATTERNS[pattern](rng), hermitian=True)
+    with tuned(**WIDE, solve_lookahead=1, factor_lookahead=1):
+        System(double, "csrsm", shuffle_rows(rng, a), T).check_solve(rng)
+        System(double, "csrilu02", a).check_factor()
+        System(double, "csric02", a).check_factor()

@@ -1,0 +1,178 @@
+"""Streams, graph capture and device memory. The emulator can also show what a call asked of the device."""
+
+import gc
+from itertools import count
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import sdcz
+from sdcz import cusparse
+from tests.support.examples import ANALYSES, COMPUTATIONS, SCALARS, Example
+from tests.support.library import (
+    ALLOC_FAILED,
+    EXECUTION_FAILED,
+    SUCCESS,
+    SYMMETRIC,
+    Library,
+    T,
+    descriptor,
+    ok,
+    refused,
+)
+from tests.support.matrices import skewed_csr
+from tests.support.numbers import D
+from tests.support.oracles import apply, assert_product
+
+on_devices = pytest.mark.backends("emulated", "cuda")
+emulated = pytest.mark.backends("emulated")
+
+
+def streams_used(example):
+    with example.lib.backend.emulator.watch() as events:
+        ok(example.status())
+    return {event.stream for event in events} - {None}
+
+
+@on_devices
+def test_every_spelling_of_a_stream(backend, double):
+    stream, got = backend.stream(), sdcz.Ref()
+    protocol = SimpleNamespace(__cuda_stream__=lambda: (0, stream.ptr))
+    spellings = [(stream.ptr, stream.ptr), (None, 0), (protocol, stream.ptr), (0, 0), (stream, stream.ptr)]
+    for spelling, handle in spellings:
+        double.call("SetStream", spelling)
+        double.call("GetStream", got)
+        assert got.value == handle
+    with pytest.raises(TypeError, match="streamId"):
+        double.status("SetStream", "stream")
+
+
+@emulated
+def test_work_goes_on_the_handles_stream_or_else_the_current_one(backend, example):
+    backend.emulator.stream = 0x50
+    assert streams_used(example) == {0x50}
+    for stream in (0x70, 0):
+        example.lib.call("SetStream", stream)
+        assert streams_used(example) == {stream}
+
+
+@on_devices
+def test_results_on_a_stream_of_the_callers(backend, example):
+    want, stream = example.result(), backend.stream()
+    example.lib.call("SetStream", stream.ptr)
+    assert example.result() == want
+
+
+@emulated
+@pytest.mark.parametrize("routine", ["csrmv"])
+def test_an_arrays_producer_is_waited_for_by_an_event(backend, example):
+    example.lib.call("SetStream", 0x70)
+    with backend.emulator.watch() as events:
+        ok(example.status(x=backend.emulator.to_device(example.host["x"], stream=0x90)))
+    assert events[0] == ("wait_for", 0x70, 0x90)
+    assert "synchronize" not in {event.kind for event in events}
+
+
+@emulated
+@pytest.mark.parametrize("routine", ["csrsv2_solve"])
+def test_memory_is_taken_on_the_device_of_the_arrays(backend, example):
+    want, before = example.result(), set(backend.emulator.live)
+    backend.emulator.device = 1
+    other = Example(example.lib, "csrsv2_solve")
+    backend.emulator.device = 0
+    assert other.result() == want
+    assert {memory.device for address, memory in backend.emulator.live.items() if address not in before} == {1}
+
+
+@on_devices
+@pytest.mark.parametrize("routine", COMPUTATIONS)
+def test_a_captured_call_reads_its_data_at_each_replay(backend, example):
+    lib, stream = example.lib, backend.stream()
+    scalars = {name: lib.values([9]) for name in SCALARS if name in example.args}
+    want = Example(lib, example.routine).result()
+    lib.call("SetStream", stream.ptr)
+    with backend.capture(stream) as graph:
+        ok(example.status(**scalars))
+    assert example.untouched()
+    for name, scalar in scalars.items():
+        backend.write(scalar, [example.args[name]])
+    for _ in range(3):
+        graph.replay()
+        assert example.contents() == want
+        example.restore()
+
+
+@on_devices
+@pytest.mark.parametrize("deterministic", [False, True])
+@pytest.mark.parametrize(("op", "kind"), [(0, 0), (T, 0), (0, SYMMETRIC)])
+def test_products_that_need_scratch_can_be_captured(backend, double, rng, op, kind, deterministic):
+    a, stream = skewed_csr(rng, D, (3000, 3000)), backend.stream()
+    a = a + a.T if kind else a
+    x, y = double.values(np.zeros(3000)), double.values(np.zeros(3000))
+    args = (op, 3000, 3000, a.nnz, 1, descriptor(kind), *double.csr(a), x, 0, y)
+    double.call("SetStream", stream.ptr)
+    with sdcz.options(deterministic=deterministic), backend.capture(stream) as graph:
+        double.call("csrmv", *args)
+    for _ in range(2):
+        host = D.random(rng, 3000)
+        backend.write(x, host)
+        graph.replay()
+        assert_product(D, backend.get(y), 1, apply(op, a), host)
+
+
+@emulated
+@pytest.mark.parametrize("routine", COMPUTATIONS)
+def test_computing_never_waits(backend, example):
+    with backend.emulator.watch() as events:
+        ok(example.status())
+    assert events
+    assert "synchronize" not in {event.kind for event in events}
+
+
+@on_devices
+@pytest.mark.parametrize("routine", [*ANALYSES, "doti"])
+def test_a_call_that_must_wait_is_refused_in_a_capture_and_leaves_it_whole(backend, example):
+    lib, stream, product = example.lib, backend.stream(), Example(example.lib, "csrmv")
+    want = product.result()
+    lib.call("SetStream", stream.ptr)
+    with backend.capture(stream) as graph:
+        status = example.status(**({"resultDevHostPtr": sdcz.Ref()} if example.routine == "doti" else {}))
+        refused(status, EXECUTION_FAILED, "capture")
+        ok(product.status())
+    graph.replay()
+    assert product.contents() == want
+
+
+def settle(backend):
+    """The allocations that are left once all that was dropped has been given back."""
+    gc.collect(1)
+    lib = Library(backend, D)
+    analysis = Example(lib, "csrsv2_analysis")
+    ok(analysis.status())
+    ok(cusparse.cusparseDestroyCsrsv2Info(analysis.args["info"]))
+    ok(cusparse.cusparseDestroy(lib.handle))
+    return len(backend.emulator.live)
+
+
+@emulated
+def test_the_garbage_collector_frees_all_device_memory(backend, example):
+    before = settle(backend)
+    for _ in range(2):
+        ok(Example(Library(backend, example.lib.precision), example.routine, T).status())
+    assert settle(backend) <= before
+
+
+@emulated
+def test_any_allocation_may_fail(backend, example):
+    want, before = example.result(), settle(backend)
+    for successes in count():
+        backend.emulator.allocations_left = successes
+        status = example.status()
+        failed, backend.emulator.allocations_left = backend.emulator.allocations_left is None, None
+        assert status == (ALLOC_FAILED if failed else SUCCESS), sdcz.last_error()
+        example.restore()
+        if not failed:
+            break
+    assert example.result() == want
+    assert settle(backend) <= before
