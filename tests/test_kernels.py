@@ -59,7 +59,7 @@ def sweep_products(lib, rng):
 
 
 def sweep_systems(lib, rng):
-    a = dominant(rng, lib.precision, random_csr(rng, lib.precision, (530, 530), 5), hermitian=True)
+    a = dominant(rng, lib.precision, random_csr(rng, lib.precision, (530, 530), 9), hermitian=True)
     with tuned(**WIDE):
         System(lib, "csrsm", shuffle_rows(rng, a), H, base=1).check_solve(rng)
         System(lib, "csric0", a, fill=UPPER).check_factor()
