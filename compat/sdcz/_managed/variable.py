@@ -131,15 +131,17 @@ class CudaDeviceVariable(Holder, Disposable, Generic[T]):
     def CopyToDevice(
         self, source: Any, offsetSrc: int = 0, offsetDest: int = 0, sizeInBytes: int | None = None
     ) -> None:
-        """Copy from an array, a list or a number: by default as much as both have. Offsets are in bytes."""
+        """Copy from an array, a list or a number: by default all of it. Offsets are in bytes."""
         _copy(self._region(source, "source"), offsetSrc, self._memory(), offsetDest, sizeInBytes)
 
     def CopyToHost(self, dest: Any, offsetSrc: int = 0, offsetDest: int = 0, sizeInBytes: int | None = None) -> None:
-        """Copy to an array, or the first element to a Ref. Offsets and the size are in bytes."""
-        target = np.zeros(1, self.dtype) if isinstance(dest, Ref) else dest
-        _copy(self._memory(), offsetSrc, self._array_region(target, "dest"), offsetDest, sizeInBytes)
+        """Copy to an array, by default everything, or one element to a Ref. Offsets and the size are in bytes."""
         if isinstance(dest, Ref):
-            dest.value = target[0]
+            element = np.zeros(1, self.dtype)
+            self.CopyToHost(element, offsetSrc, offsetDest, self.TypeSize if sizeInBytes is None else sizeInBytes)
+            dest.value = element[0]
+        else:
+            _copy(self._memory(), offsetSrc, self._array_region(dest, "dest"), offsetDest, sizeInBytes)
 
     def __len__(self) -> int:
         return self.Size
@@ -151,11 +153,11 @@ class CudaDeviceVariable(Holder, Disposable, Generic[T]):
 
     def __getitem__(self, position: SupportsIndex) -> Any:
         element = Ref()
-        self.CopyToHost(element, self._offset(position), 0, self.TypeSize)
+        self.CopyToHost(element, self._offset(position))
         return element.value
 
     def __setitem__(self, position: SupportsIndex, value: Any) -> None:
-        self.CopyToDevice([value], 0, self._offset(position), self.TypeSize)
+        self.CopyToDevice([value], 0, self._offset(position))
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.__array__())
@@ -229,5 +231,5 @@ def _converted(values: Any, dtype: np.dtype[Any], name: str) -> NDArray[Any]:
 
 def _copy(source: Region, source_offset: int, target: Region, offset: int, size: int | None) -> None:
     if size is None:
-        size = max(min(source.size - source_offset, target.size - offset), 0)
+        size = max(source.size - source_offset, 0)
     target.copy_from(source, index(source_offset), index(offset), index(size))

@@ -1,0 +1,122 @@
+"""The listings' three syntaxes."""
+
+import random
+
+import pytest
+
+from generator.declarations import CType, Param, SpecError, Symbol
+from generator.generate import SPEC
+from generator.parse_c import parse_compact, parse_prototypes
+from generator.parse_csharp import parse_class
+
+PARSERS = {".txt": parse_compact, ".h": parse_prototypes, ".cs": parse_class}
+LISTINGS = sorted(path for path in SPEC.glob("*/*") if path.suffix in PARSERS)
+
+
+def parse(tmp_path, suffix, *lines):
+    path = tmp_path / f"listing{suffix}"
+    path.write_text("\n".join(lines))
+    return PARSERS[suffix](path)
+
+
+def test_a_compact_line_stands_for_each_of_its_precisions(tmp_path):
+    (routine,) = parse(tmp_path, ".txt", "# a comment", "[SZ] lib<t>f(const int n, const T* x, int** p, R* a[]) -> e_t")
+    assert routine.symbols == (Symbol("libSf", "S"), Symbol("libZf", "Z"))
+    assert routine.params == (
+        Param("n", CType("int")),
+        Param("x", CType("T", 1, const=True)),
+        Param("p", CType("int", 2)),
+        Param("a", CType("R", 2)),
+    )
+    assert (routine.result, routine.origin.line) == (CType("e_t"), 2)
+
+
+def test_enum_members_keep_their_values_and_lose_only_whole_words(tmp_path):
+    (enum,) = parse(tmp_path, ".txt", "enum e { LIB_OP_TRANSPOSE = -1, LIB_OP_TRIVIAL = 112 }")
+    assert enum.short_names == {"TRANSPOSE": -1, "TRIVIAL": 112}
+
+
+def test_prototypes_fold_across_precisions_and_spellings(tmp_path):
+    (routine,) = parse(
+        tmp_path,
+        ".h",
+        "MUSOLVER_EXPORT s_t musolverDnXf(float *const A[], const int n);",
+        "MUSOLVER_EXPORT s_t musolverZf(muDoubleComplex* const A[], int n);",
+    )
+    assert (routine.pattern, routine.precisions) == ("musolverDn<t>f", "SZ")
+    assert routine.symbols == (Symbol("musolverDnXf"), Symbol("musolverZf", "Z"))
+    assert routine.params[0].type == CType("T", 2)
+
+
+def test_overloads_become_one_name_with_no_precision(tmp_path):
+    lines = [f"s_t f(const {value} *const in[]);" for value in ("double", "std::complex< float >")]
+    (routine,) = parse(tmp_path, ".h", *lines)
+    assert (routine.symbols, routine.precisions) == ((Symbol("f"),), "DC")
+
+
+def test_a_pointer_typedef_counts_as_a_pointer(tmp_path):
+    (routine,) = parse(tmp_path, ".h", "void magmablas_df(magmaDouble_ptr dA);")
+    assert (routine.symbols, routine.params[0].type) == ((Symbol("magmablas_df", "D"),), CType("T", 1))
+
+
+def test_a_class_has_constructors_properties_and_overloads(tmp_path):
+    listing = parse(
+        tmp_path,
+        ".cs",
+        "public enum Side { Left, Right }",
+        "public class K : IDisposable",
+        "{",
+        "    public K(CUstream stream);",
+        "    public raw Handle { get; }",
+        "    public SizeT F<T>(ref double x, out CudaDeviceVariable<int> y, int[] z);",
+        "}",
+    )
+    assert listing.enums[0].members == (("Left", 0), ("Right", 1))
+    assert [(member.name, member.result) for member in listing.members] == [
+        ("K", "K"),
+        ("Handle", "raw"),
+        ("F", "SizeT"),
+    ]
+    found = [(param.modifier, param.type) for param in listing.members[2].params]
+    assert found == [("ref", "double"), ("out", "CudaDeviceVariable<int>"), ("", "int[]")]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "first", "second", "problem"),
+    [
+        (".txt", "", "[SD] libf(int n)", "must have <t>"),
+        (".txt", "", "[-] lib<t>f(int n)", "must have <t>"),
+        (".txt", "", "[-] libf(T* x)", "has no precisions"),
+        (".txt", "", "[-] libf(int n, int n)", "repeats a parameter"),
+        (".txt", "", "[Q] lib<t>f(int n)", "cannot parse"),
+        (".txt", "", "[-] libf(int)", "the parameter 'int'"),
+        (".txt", "", "[-] libf(int& x, int y)", "the type 'int&'"),
+        (".txt", "", "enum e { A = 0, B }", "the enum member 'B'"),
+        (".h", "", "s_t f(int n)", "cannot parse"),
+        (".h", "", "s_t musolverDnSf(double* x);", "mixes precisions"),
+        (".h", "s_t f(float* x);", "s_t f(double* y);", "differ from those at .*listing.h:1"),
+        (".cs", "", "public void F();", "cannot parse"),
+        (".cs", "public class K", "public F(int n);", "cannot parse"),
+        (".cs", "public class K", "public void F(int);", "the parameter 'int'"),
+    ],
+)
+def test_a_bad_declaration_is_reported_with_its_line(tmp_path, suffix, first, second, problem):
+    with pytest.raises(SpecError, match=rf"listing\{suffix}:2: .*{problem}"):
+        parse(tmp_path, suffix, first, second)
+
+
+@pytest.mark.parametrize("listing", LISTINGS, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_a_damaged_line_is_parsed_or_reported(tmp_path, listing):
+    rng = random.Random(listing.name)
+    lines = [line for line in listing.read_text().splitlines() if "(" in line or "=" in line]
+    reported = 0
+    for _ in range(200):
+        line = rng.choice(lines)
+        at = rng.randrange(len(line))
+        damaged = line[:at] + rng.choice(["", *"()[]<>*,= \0é"]) + line[at + rng.randrange(3) :]
+        try:
+            parse(tmp_path, listing.suffix, "public class K" * (listing.suffix == ".cs"), damaged)
+        except SpecError as error:
+            assert f"listing{listing.suffix}:2: " in str(error)
+            reported += 1
+    assert reported > 20
