@@ -26,6 +26,7 @@ cdef int analyse(Call call, Csr a, Analysis info) except -1:
     require_order(plan, a)
     plan.schedule(q, LOWER)
     plan.record_pivot(q, plan.pattern.missing_diagonal)
+    q.synchronize()  # so that any stream may use the analysis next
     return info.adopt(q, plan)
 
 

@@ -24,6 +24,7 @@ cdef int analyse(Call call, int operation, Descriptor descr, Csr a, Analysis inf
         plan.schedule(q, plan.form).prepare_solve(q)
     if track_pivots:
         plan.record_pivot(q, -1 if descr.unit else plan.pattern.missing_diagonal)
+    q.synchronize()  # so that any stream may use the analysis next
     return info.adopt(q, plan)
 
 
