@@ -9,9 +9,11 @@ cdef extern from *:
     #include <omp.h>
     #else
     #define omp_get_max_threads() 1
+    #define omp_get_wtime() 0.0
     #endif
     """
     int omp_get_max_threads() noexcept nogil
+    double omp_get_wtime() noexcept nogil
 
 import os
 
@@ -21,6 +23,10 @@ cdef enum:
     WORK_PER_THREAD = 16384  # pays for waking a thread
     PARTS_PER_THREAD = 8  # evens out parts that cost more than their size says
 
+# A team waits for its last thread, which takes milliseconds when other processes or a BLAS's spinning threads hold the
+# cores. So once a team has been slower than one thread, tasks run alone for this many times what it lost.
+cdef double PAUSE_PER_LOSS = 16
+cdef double _alone_until = 0
 cdef bint _forked = False
 
 
@@ -41,17 +47,24 @@ cdef int thread_count() noexcept nogil:
 cdef int run(Task task, void* output, const void* job, int64_t work, int64_t most_parts) noexcept:
     """Run a task in at most `most_parts` parts, and return nonzero if any part did.
 
-    The number of parts depends on the machine, so a task's results must not depend on it.
+    The number of parts depends on the machine and its load, so a task's results must not depend on it.
     """
+    global _alone_until
     if work < WORK_WITH_GIL:
         return task(output, job, Part(0, 1))
     cdef int threads = min(thread_count(), work // WORK_PER_THREAD, most_parts)
     cdef int parts = min(threads * PARTS_PER_THREAD, work // WORK_PER_THREAD, most_parts)
     cdef int index, failed = 0
+    cdef double start = omp_get_wtime(), begun, stop, busy = 0
+    if threads <= 1 or start < _alone_until:
+        with nogil:
+            return task(output, job, Part(0, 1))
     with nogil:
-        if threads <= 1:
-            failed = task(output, job, Part(0, 1))
-        else:
-            for index in prange(parts, num_threads=threads, schedule="dynamic"):
-                failed |= task(output, job, Part(index, parts))
+        for index in prange(parts, num_threads=threads, schedule="dynamic"):
+            begun = omp_get_wtime()
+            failed |= task(output, job, Part(index, parts))
+            busy += omp_get_wtime() - begun
+        stop = omp_get_wtime()
+    if stop - start > busy:
+        _alone_until = stop + min(PAUSE_PER_LOSS * (stop - start - busy), 1.0)
     return failed
