@@ -1,0 +1,1 @@
+"""Programs written against the old names, as a user would write them."""
