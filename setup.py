@@ -68,7 +68,7 @@ if __name__ == "__main__":
     setup(
         package_dir={"sdcz": "compat/sdcz", "sdcz_kernels": "kernels/sdcz_kernels"},
         packages=[package for root in ROOTS for package in find_packages(root)],
-        package_data={"": ["*.pyi", "py.typed"], "sdcz_kernels.cuda": ["src/*"]},
+        package_data={"": ["*.pyi", "py.typed"], "sdcz_kernels.cuda": ["src/**/*"]},
         include_package_data=False,
         ext_modules=cythonize(
             [extension(root, path) for root in ROOTS for path in sorted(Path(root).rglob("*.pyx"))],

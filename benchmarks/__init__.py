@@ -1,0 +1,1 @@
+"""sdcz against its peers: `python -m benchmarks --help`. docs/performance.md has the method."""

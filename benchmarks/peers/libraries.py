@@ -1,0 +1,73 @@
+"""Calls into NVIDIA's shared libraries through ctypes."""
+
+import ctypes
+from collections.abc import Mapping
+from functools import cache, partial
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from benchmarks.contests import Action
+from benchmarks.precisions import Precision
+
+TYPES: dict[str, Any] = {
+    "p": ctypes.c_void_p,
+    "i": ctypes.c_int,
+    "l": ctypes.c_int64,
+    "z": ctypes.c_size_t,
+    "d": ctypes.c_double,
+}
+
+
+class VendorError(Exception):
+    def __init__(self, function: str, status: int) -> None:
+        super().__init__(f"{function} returned status {status}")
+        self.status = status
+
+
+@cache
+def _load(name: str) -> ctypes.CDLL:
+    """The same copy that CuPy uses, from a wheel or a toolkit."""
+    return ctypes.CDLL(import_module("cuda.pathfinder").load_nvidia_dynamic_lib(name).abs_path)
+
+
+def _check(status: int, function: Any, _: object) -> int:
+    if status:
+        raise VendorError(function.__name__, status)
+    return status
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return value.ctypes.data
+    return value if value is None or isinstance(value, int | float) else value.data.ptr
+
+
+class Library:
+    """`signatures` gives each function's arguments as letters of TYPES, and <t> in a name stands for the precision."""
+
+    def __init__(self, name: str, signatures: Mapping[str, str], precision: Precision) -> None:
+        self._library, self._signatures, self._precision = _load(name), signatures, precision
+
+    def prepare(self, name: str, *args: Any) -> Action:
+        """A call with its arguments already converted. An array, NumPy's or CuPy's, gives its address and is kept."""
+        types = [TYPES[letter] for letter in self._signatures[name]]
+        function: Any = self._library[self._precision.spell(name)]
+        function.argtypes, function.errcheck, function.kept = types, _check, args
+        return partial(function, *(kind(_plain(arg)) for kind, arg in zip(types, args, strict=True)))
+
+    def call(self, name: str, *args: Any) -> None:
+        self.prepare(name, *args)()
+
+    def create(self, name: str, *args: Any) -> int:
+        """The opaque object that a function returns through its first argument."""
+        result = np.zeros(1, np.uintp)
+        self.call(name, result, *args)
+        return int(result[0])
+
+    def query(self, name: str, *args: Any, dtype: type[np.integer[Any]] = np.uintp) -> int:
+        """The size that a function returns through its last argument."""
+        result = np.zeros(1, dtype)
+        self.call(name, *args, result)
+        return int(result[0])
