@@ -11,4 +11,7 @@ cdef int solve(
 cdef int solve_analysed(
     Call call, Scalar alpha, int operation, Descriptor descr, Csr a, Analysis info, Dense b, Dense x
 ) except -1
+cdef int solve_in_place(
+    Call call, Scalar alpha, int operation, Descriptor descr, Csr a, Analysis info, int operation_b, Dense b
+) except -1
 cdef int levels(Call call, Analysis info, Output count, Output offsets, Output rows) except -1

@@ -3,9 +3,12 @@
 from sdcz._routines.analysis cimport Form, Plan, new_plan
 from sdcz._routines.handles cimport HERMITIAN, SYMMETRIC
 from sdcz._routines.incomplete cimport cholesky_form
+from sdcz._routines.operands cimport oriented
 from sdcz_kernels.queues cimport Queue
 from sdcz_kernels.triangular cimport Schedule, Solve
-from sdcz_kernels.views cimport ADJOINT, PLAIN, element_size
+from sdcz_kernels.views cimport ADJOINT, PLAIN, element_size, is_complex
+
+from sdcz._core.errors import Refusal
 
 
 cdef Form solve_form(int operation, Descriptor descr) noexcept:
@@ -53,6 +56,16 @@ cdef int solve_analysed(
 ) except -1:
     info.finished()
     return solve(call, alpha, operation, descr, a, info, b, x)
+
+
+cdef int solve_in_place(
+    Call call, Scalar alpha, int operation, Descriptor descr, Csr a, Analysis info, int operation_b, Dense b
+) except -1:
+    """op(a) op(x) = alpha op(b), with x over b."""
+    if operation_b == ADJOINT and is_complex(call.precision):
+        raise Refusal(None, "transB must be NON_TRANSPOSE or TRANSPOSE for complex values")
+    b = oriented(b, operation_b)
+    return solve_analysed(call, alpha, operation, descr, a, info, b, b)
 
 
 cdef int levels(Call call, Analysis info, Output count, Output offsets, Output rows) except -1:
