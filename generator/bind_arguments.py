@@ -71,7 +71,7 @@ def _by_pointer(param: Param, notes: Table, scope: Scope, known: Vocabulary) -> 
     if len(shapes) != 1:
         raise SpecError(notes.origin, f"{param.name} needs exactly one of {', '.join(SHAPES)}")
     base, (shape,) = param.type.base, shapes
-    numeric = base in _INTEGERS + _NUMBERS
+    numeric = base in _INTEGERS + _NUMBERS or param.type.tagged
     if shape == "scalar" and (numeric or base in (*_STREAMS, "size_t", *known.enums)):
         return model.Cell(notes.choice("scalar", ("host", "pointer mode")) == "host", known.enums.get(base))
     if shape == "vector" and numeric:

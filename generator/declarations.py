@@ -30,11 +30,15 @@ def python_name(name: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class CType:
-    """`base` is T for the precision's value type and R for its real type. `T* A[]` has two pointers."""
+    """`base` is T for the precision's value type and R for its real type. `T* A[]` has two pointers.
+
+    A `tagged` void pointer is followed by the cudaDataType of what it points to.
+    """
 
     base: str
     pointers: int = 0
     const: bool = False
+    tagged: bool = False
 
     def __str__(self) -> str:
         return f"{'const ' * self.const}{self.base}{'*' * self.pointers}"

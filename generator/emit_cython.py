@@ -61,7 +61,7 @@ def _parameter(argument: model.Argument) -> tuple[str, str, str, str]:
     """The arguments of sdcz._core.signatures.Parameter."""
     kind, base = argument.kind, argument.param.type.base
     # What has no element type of its own is an enum, a size or a stream.
-    detail = _ELEMENTS.get(base, "u8")
+    detail = "tagged" if argument.param.type.tagged else _ELEMENTS.get(base, "u8")
     match kind:
         case model.Integer() | model.Stream() | model.Vector() | model.Matrix() | model.Workspace() | model.Loan():
             conversion = type(kind).__name__.lower()

@@ -10,6 +10,7 @@ from generator.declarations import PRECISIONS, CType, Declaration, Enum, Locatio
 _ENUM = re.compile(r"enum (\w+) \{(.+)\}")
 _MEMBER = re.compile(r"\s*([A-Za-z_]\w*) = (-?\d{1,10})\s*", re.ASCII)
 _COMPACT = re.compile(rf"\[(-|[{PRECISIONS}]+)\] (\w+(?:<t>\w+)?)\((.*)\)(?: -> (.+))?")
+_ALIAS = re.compile(r"alias (\w+(?:<t>\w+)?) = (\S+)")
 _PROTOTYPE = re.compile(r"(?:[A-Z]+_EXPORT )?(\w+) (\w+)\((.*)\);")
 _TYPE = re.compile(r"(const )?([A-Za-z_]\w*|std::complex< ?\w+ ?>)((?: ?\*(?: ?const\b)?)*) ?")
 _PARAM = re.compile(r"(.*[ *])([A-Za-z_]\w*)(\[\])?")
@@ -45,14 +46,23 @@ def parse_compact(path: Path) -> list[Declaration | Enum]:
             found.append(Enum(match[1], tuple(_member(part, origin) for part in match[2].split(",")), origin))
         elif match := _COMPACT.fullmatch(text):
             precisions, pattern = match[1].strip("-"), match[2]
-            if bool(precisions) != ("<t>" in pattern):
-                raise SpecError(origin, f"{pattern} must have <t> exactly when it has precisions")
-            symbols = tuple(Symbol(pattern.replace("<t>", letter), letter) for letter in precisions or [""])
+            symbols = _symbols(pattern, precisions, origin)
             result = _type(match[4], origin) if match[4] else None
             found.append(Declaration(pattern, precisions, symbols, _params(match[3], origin), result, origin))
+        elif match := _ALIAS.fullmatch(text):
+            last = found.pop() if found else None
+            if not isinstance(last, Declaration) or last.pattern != match[2]:
+                raise SpecError(origin, f"an alias of {match[2]} must follow its declaration")
+            found.append(replace(last, symbols=last.symbols + _symbols(match[1], last.precisions, origin)))
         else:
             raise SpecError(origin, f"cannot parse {text!r}")
     return found
+
+
+def _symbols(pattern: str, precisions: str, origin: Location) -> tuple[Symbol, ...]:
+    if bool(precisions) != ("<t>" in pattern):
+        raise SpecError(origin, f"{pattern} must have <t> exactly when it has precisions")
+    return tuple(Symbol(pattern.replace("<t>", letter), letter) for letter in precisions or [""])
 
 
 def parse_prototypes(path: Path) -> list[Declaration]:
@@ -111,10 +121,13 @@ def _type(text: str, origin: Location) -> CType:
 
 
 def _params(text: str, origin: Location) -> tuple[Param, ...]:
-    params = []
+    params: list[Param] = []
     for part in text.split(",") if text.strip() else ():
         match = _PARAM.fullmatch(part.strip())
         if not match:
             raise SpecError(origin, f"cannot parse the parameter {part.strip()!r}")
-        params.append(Param(match[2], _type(match[1] + "*" * bool(match[3]), origin)))
+        kind = _type(match[1] + "*" * bool(match[3]), origin)
+        if kind.base == "cudaDataType" and params and params[-1].type.base == "void":
+            params[-1] = replace(params[-1], type=replace(params[-1].type, tagged=True))
+        params.append(Param(match[2], kind))
     return tuple(params)

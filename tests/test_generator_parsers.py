@@ -31,6 +31,18 @@ def test_a_compact_line_stands_for_each_of_its_precisions(tmp_path):
     assert (routine.result, routine.origin.line) == (CType("e_t"), 2)
 
 
+def test_an_alias_adds_names_to_the_declaration_before_it(tmp_path):
+    (routine,) = parse(tmp_path, ".txt", "[SZ] lib<t>f(int n)", "alias lib<t>f_v2 = lib<t>f")
+    assert [symbol.name for symbol in routine.symbols] == ["libSf", "libZf", "libSf_v2", "libZf_v2"]
+    with pytest.raises(SpecError, match="must follow"):
+        parse(tmp_path, ".txt", "[SZ] lib<t>g(int n)", "alias lib<t>f_v2 = lib<t>f")
+
+
+def test_a_void_pointer_is_tagged_by_a_data_type_that_follows_it(tmp_path):
+    (routine,) = parse(tmp_path, ".txt", "[-] f(void* x, cudaDataType t, int* p, cudaDataType u, void* buffer)")
+    assert [param.name for param in routine.params if param.type.tagged] == ["x"]
+
+
 def test_enum_members_keep_their_values_and_lose_only_whole_words(tmp_path):
     (enum,) = parse(tmp_path, ".txt", "enum e { LIB_OP_TRANSPOSE = -1, LIB_OP_TRIVIAL = 112 }")
     assert enum.short_names == {"TRANSPOSE": -1, "TRIVIAL": 112}

@@ -9,6 +9,7 @@ import sdcz
 from sdcz_kernels.cuda.tuning import TUNING
 from sdcz_kernels.cuda.warm import instances
 from tests.support.examples import ROUTINES, Example, exists
+from tests.support.extended import sweep_halves
 from tests.support.library import HERMITIAN, LOWER, UPPER, H, Library, N, T, ok
 from tests.support.matrices import PATTERNS, dominant, random_csr, shuffle_rows, skewed_csr, with_values
 from tests.support.numbers import PRECISIONS, D, S, Z
@@ -65,7 +66,12 @@ def sweep_systems(lib, rng):
         System(lib, "csric0", a, fill=UPPER).check_factor()
 
 
-SWEEPS = (sweep_routines, sweep_products, sweep_systems)
+SWEEPS = (
+    sweep_routines,
+    sweep_halves,
+    sweep_products,
+    sweep_systems,
+)
 
 
 @on_devices

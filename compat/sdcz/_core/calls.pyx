@@ -7,11 +7,11 @@ cimport cython
 from libc.stdint cimport INT32_MAX, INT32_MIN, int32_t
 from libc.string cimport memcpy
 
-from sdcz._core.elements cimport value_element
+from sdcz._core.elements cimport tagged_precision, value_element
 from sdcz._core.layouts cimport cupy_stream
 from sdcz._core.objects cimport NOWHERE, Handle
 from sdcz._core.settings cimport current_queue, default_device, require_chosen_backend
-from sdcz._core.signatures cimport HANDLE, HOST_CELL, MATRIX, VECTOR, WORKSPACE
+from sdcz._core.signatures cimport HANDLE, HOST_CELL, MATRIX, TAGGED, VECTOR, WORKSPACE
 from sdcz._core.spans cimport contiguous, overlap
 from sdcz_kernels.queues cimport HOST, cuda_devices, host_queue
 from sdcz_kernels.views cimport column_major, constant
@@ -63,7 +63,11 @@ cdef class Call:
         return <Parameter>self.spelling.routine.parameters[position]
 
     cdef Element element(self, int position) noexcept:
-        return (<Parameter>self.spelling.routine.parameters[position]).element(self.precision)
+        cdef Parameter parameter = <Parameter>self.spelling.routine.parameters[position]
+        if parameter.typing != TAGGED:
+            return parameter.element(self.precision)
+        cdef int precision = tagged_precision(self.arguments[position + 1].integer)
+        return value_element(<Precision>precision) if precision >= 0 else Element(0, 1)
 
     cdef int keep(self, object owner) except -1:
         """Hold `owner` until the call ends."""
@@ -106,6 +110,9 @@ cdef class Call:
         cdef int64_t value = self.arguments[position].integer
         if value not in parameter.members:
             raise Refusal(position, f"must be a member of {parameter.types[0].__name__}, got {value}")
+        if position and self.parameter(position - 1).typing == TAGGED and tagged_precision(value) < 0:
+            taken = "CUDA_R_16F, CUDA_R_32F, CUDA_R_64F, CUDA_C_32F or CUDA_C_64F"
+            raise Refusal(position, f"must be {taken}, got {parameter.types[0](value).name}")
         return value
 
     cdef int at_least(self, int position, int64_t bound, const char* wording) except -1:

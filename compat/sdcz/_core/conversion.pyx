@@ -36,10 +36,16 @@ cdef inline bint is_data(Parameter parameter) noexcept:
 
 cdef int convert_arguments(Call call, tuple given) except -1:
     cdef int position = 0
+    cdef Parameter parameter
     call.device = call.fallback = NOWHERE
     try:
         for position in range(call.count):
-            convert(call, position, <Parameter>call.spelling.routine.parameters[position], given[position])
+            parameter = <Parameter>call.spelling.routine.parameters[position]
+            if parameter.typing == signatures.TAGGED:  # its type comes first
+                position += 1
+                convert(call, position, call.parameter(position), given[position])
+                position -= 1
+            convert(call, position, parameter, given[position])
     except Misfit as misfit:
         misfit.position = position
         raise
@@ -115,7 +121,7 @@ cdef Stream as_stream(object given):
 cdef int as_address(Call call, Argument* argument, Parameter parameter, object given, str wanted) except -1:
     argument.data = <void*>as_pointer(given.value if isinstance(given, Address) else given, wanted)
     argument.length = unbounded() if argument.data != NULL else 0
-    return require_alignment(argument, parameter.element(call.precision))
+    return require_alignment(argument, call.element(argument - call.arguments))
 
 
 cdef inline int require_alignment(const Argument* argument, Element element) except -1:
@@ -134,7 +140,7 @@ cdef bint as_array(Call call, Argument* argument, Parameter parameter, object gi
         return False
     if owner is not given:
         call.keep(owner)
-    cdef Element element = parameter.element(call.precision)
+    cdef Element element = call.element(argument - call.arguments)
     if not (same_element(layout.element, element) or stands_in(layout.element, element, parameter)):
         wanted = element_name(element)
         raise Misfit(f"must hold {wanted}, got {element_name(layout.element)}; convert it with .astype('{wanted}')")
@@ -155,8 +161,10 @@ cdef bint as_array(Call call, Argument* argument, Parameter parameter, object gi
 
 
 cdef inline bint stands_in(Element given, Element wanted, Parameter parameter) noexcept:
-    """Any type will do for void, and int64 for a size or a stream."""
-    return parameter.typing == signatures.UNTYPED or (wanted.kind == c'u' and given.kind == c'i' and given.size == 8)
+    """Any type will do for void, or for a tag that will be refused, and int64 for a size or a stream."""
+    if parameter.typing == signatures.UNTYPED or not wanted.kind:
+        return True
+    return wanted.kind == c'u' and given.kind == c'i' and given.size == 8
 
 
 cdef int as_matrix(Argument* argument, const Layout* layout) except -1:
@@ -185,7 +193,7 @@ cdef int as_scalar(Call call, Argument* argument, Parameter parameter, object gi
         return 0
     if not hasattr(given, "__float__") and not hasattr(given, "__complex__") or isinstance(given, str):
         raise wrong_type(given, "a number, an sdcz.Ref that holds one, a one-element array or an sdcz.Address")
-    cdef Element element = parameter.element(call.precision)
+    cdef Element element = call.element(argument - call.arguments)
     if element.kind != c'c' and is_complex_number(given):
         raise Misfit(f"must be real, since it is a {element_name(element)}, got {given!r}")
     try:

@@ -1,6 +1,6 @@
 # The type of an array's elements, in the terms that NumPy, the array interfaces and DLPack share.
 
-from sdcz_kernels.views cimport REAL16, REAL32, Precision, element_size, is_complex
+from sdcz_kernels.views cimport COMPLEX64, COMPLEX128, REAL16, REAL32, REAL64, Precision, element_size, is_complex
 
 
 cdef struct Element:
@@ -27,6 +27,12 @@ cdef inline int precision_of(Element element) noexcept:
         if same_element(element, value_element(<Precision>precision)):
             return precision
     return -1
+
+
+# The Precision that a cudaDataType names, or -1.
+cdef inline int tagged_precision(long long tag) noexcept:
+    cdef int[6] precisions = [REAL32, REAL64, REAL16, -1, COMPLEX64, COMPLEX128]
+    return precisions[tag] if 0 <= tag < 6 else -1
 
 
 cdef inline str element_name(Element element):

@@ -26,6 +26,7 @@ cdef enum Typing:
     VALUE  # T
     REAL  # R
     UNTYPED
+    TAGGED  # by the next argument, a cudaDataType
 
 
 cdef class Parameter:

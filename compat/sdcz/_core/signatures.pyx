@@ -18,7 +18,7 @@ cdef dict CONVERSIONS = {
     "workspace": WORKSPACE,
     "loan": LOAN,
 }
-cdef dict TYPINGS = {"T": VALUE, "R": REAL, "any": UNTYPED}
+cdef dict TYPINGS = {"T": VALUE, "R": REAL, "any": UNTYPED, "tagged": TAGGED}
 
 
 cdef class Library:
@@ -32,7 +32,7 @@ cdef class Library:
 
 
 cdef class Parameter:
-    """`detail` is the name of one of the library's types, T, R, "any", or a NumPy type code such as "i4"."""
+    """`detail` is the name of one of the library's types, T, R, "any", "tagged", or a NumPy type code ("i4")."""
 
     def __init__(self, Library library, str name, str conversion, str detail, str direction) -> None:
         self.name, self.conversion = name, CONVERSIONS[conversion]

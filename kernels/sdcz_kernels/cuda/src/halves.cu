@@ -1,0 +1,29 @@
+// Casts arrays between half and single precision, on their bits: NVRTC has no cuda_fp16.h without a toolkit.
+//
+// Work: a grid-stride loop.
+#include "warp.cuh"
+
+constexpr unsigned HALF_INFINITY = 0x7c00, HALF_NAN = 0x7e00;
+
+__global__ void widen(float* __restrict__ target, const unsigned short* __restrict__ source, int64 count) {
+#pragma unroll 8
+    for (int64 k = thread_id(); k < count; k += thread_count()) {
+        const unsigned sign = source[k] >> 15, size = source[k] & 0x7fff;
+        // The product moves the exponent to its new bias, and normalises a subnormal.
+        const float finite = __uint_as_float(size << 13) * 0x1p112f;
+        target[k] = __uint_as_float(sign << 31 | (size < HALF_INFINITY ? __float_as_uint(finite) : 0x7f800000 | size << 13));
+    }
+}
+
+__global__ void narrow(unsigned short* __restrict__ target, const float* __restrict__ source, int64 count) {
+#pragma unroll 8
+    for (int64 k = thread_id(); k < count; k += thread_count()) {
+        const float size = fabs(source[k]);
+        const unsigned bits = __float_as_uint(size), sign = __float_as_uint(source[k]) >> 31;
+        // A float's last place at 0.5 is a half's least subnormal, so the sum does the rounding.
+        const unsigned subnormal = __float_as_uint(size + 0.5f) - __float_as_uint(0.5f);
+        const unsigned normal = (bits - (112u << 23) + 0xfff + (bits >> 13 & 1)) >> 13;
+        const unsigned rounded = size < 0x1p-14f ? subnormal : min(normal, HALF_INFINITY);
+        target[k] = sign << 15 | (size == size ? rounded : HALF_NAN);
+    }
+}
