@@ -38,8 +38,8 @@ def bind_argument(param: Param, notes: Table, scope: Scope, known: Vocabulary) -
     elif param.type.pointers == 1:
         kind = _by_pointer(param, notes, scope, known)
     elif param.type.pointers == 2 and direction == "out":
-        notes.allow(_COMMON_KEYS)
-        kind = model.Loan()
+        notes.allow((*_COMMON_KEYS, "owner"))
+        kind = model.Loan(notes.choice("owner", ("library", "caller"), "library") == "caller")
     else:
         raise SpecError(notes.origin, f"no conversion for {param.type} {param.name}")
     optional = _expression(notes, "optional", scope) if "optional" in notes else None

@@ -48,6 +48,24 @@ def bind_class(managed: model.Managed, notes: Table, library: model.Library) -> 
     return replace(managed, forms=tuple(forms.values()), owners=owners, by_hand=by_hand)
 
 
+def bind_imports(managed: model.Managed, notes: Table, library: model.Library) -> model.Managed:
+    """Each method must have the name and the parameter names of a C function."""
+    notes.allow(("imports",))
+    entry, objects = notes.table("imports"), {kind.name: kind for kind in library.objects}
+    entry.allow(("outer", "handle"))
+    handle = objects[entry.choice("handle", tuple(objects))]
+    declared = {(each.pattern, *(param.name for param in each.params)): each for each in library.declarations}
+    forms = []
+    for member in managed.listing.members:
+        names = [param.name for param in member.params]
+        if (declaration := declared.get((member.name, *names))) is None:
+            raise SpecError(member.origin, f"no C function has the name and the parameters of {member.name}")
+        sources = tuple(model.Source("parameter", position) for position in range(len(names)))
+        forms.append(model.Form((member,), declaration, "", sources))
+    imports = model.Imports(entry.get("outer", str), handle.name.removesuffix("_t"), handle)
+    return replace(managed, forms=tuple(forms), imports=imports)
+
+
 def _owners(notes: Table, objects: Mapping[str, model.ObjectType]) -> Iterator[model.Owner]:
     for name in notes:
         entry = notes.table(name)

@@ -53,6 +53,8 @@ def _constraint(kind: model.Kind) -> str:
             return f"its length is at least {rows.text} + 1"
         case model.Matrix(rows, cols, ld):
             return f"column-major, with rows ({rows.text}), columns ({cols.text}) and leading dimension {ld}"
+        case model.Loan(gift=True):
+            return "a new host array, which a C caller frees"
         case model.Workspace(size):
             return f"at least {size.code} bytes"
     return ""

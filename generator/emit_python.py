@@ -40,7 +40,7 @@ def types_module(library: model.Library) -> str:
         others = {twin.name: f"{managed.name}," for managed, twin in twins}
         names = [enum.name for enum in library.enums] + [kind.name for kind in library.objects]
         lines += [f"        ({name}, {others.get(name, '')})," for name in names]
-        lines += ["    ],", ")"]
+        lines += ["    ],", *["    copies_host_arrays=True,"] * library.copies_host_arrays, ")"]
     return "\n".join(lines) + "\n"
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from generator import model
 from generator.describe import BANNER
 from generator.emit_cython import family_module
+from generator.emit_imports import imports_module
 from generator.emit_managed import managed_module
 from generator.emit_python import family_stubs, namespace_module, types_module
 from generator.load import load
@@ -21,7 +22,8 @@ def files(libraries: Sequence[model.Library]) -> Iterator[tuple[str, str]]:
         if library.statuses or library.managed:
             yield f"{library.name}_types.py", types_module(library)
         if library.managed:
-            yield f"{library.name}_managed.py", managed_module(library, library.managed)
+            emit = imports_module if library.managed.imports else managed_module
+            yield f"{library.name}_managed.py", emit(library, library.managed)
         if library.statuses:
             yield f"{library.name}.py", namespace_module(library)
             for family in library.families:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from generator import model
 from generator.bind_arguments import Vocabulary
-from generator.bind_managed import bind_class, pair_enums
+from generator.bind_managed import bind_class, bind_imports, pair_enums
 from generator.bind_routines import bind_family, bind_objects
 from generator.declarations import Declaration, Enum, Location, SpecError
 from generator.parse_c import parse_compact, parse_prototypes
@@ -62,7 +62,7 @@ def _statuses(notes: Table, enums: tuple[Enum, ...]) -> model.Statuses:
 
 
 def _with_notes(library: model.Library, notes: Table, files: dict[str, Table]) -> model.Library:
-    notes.allow(("title", "statuses", "matrix_types", "constants", "arguments"))
+    notes.allow(("title", "statuses", "matrix_types", "constants", "copies_host_arrays", "arguments"))
     for section in ("objects", "routines"):
         _unique((name, file.table(section).where(name)) for file in files.values() for name in file.table(section))
     statuses = _statuses(notes.table("statuses"), library.enums)
@@ -75,6 +75,7 @@ def _with_notes(library: model.Library, notes: Table, files: dict[str, Table]) -
     shared = notes.table("arguments")
     families = tuple(bind_family(name, file, shared, declared, known) for name, file in files.items())
     title = notes.get("title", str)
+    library = replace(library, copies_host_arrays=notes.get("copies_host_arrays", bool, False))
     return replace(library, title=title, statuses=statuses, objects=tuple(objects.values()), families=families)
 
 
@@ -82,5 +83,6 @@ def _with_class(library: model.Library, path: Path) -> model.Library:
     listing = parse_class(path)
     managed = model.Managed(listing, tuple(pair_enums(listing, library.enums)))
     if (notes := path.with_suffix(".toml")).exists():
-        managed = bind_class(managed, read_table(notes), library)
+        table = read_table(notes)
+        managed = (bind_imports if "imports" in table else bind_class)(managed, table, library)
     return replace(library, managed=managed)

@@ -98,7 +98,9 @@ class Workspace:
 
 @dataclass(frozen=True, slots=True)
 class Loan:
-    """Receives an array that the library owns."""
+    """Receives an array that the library owns or, if it is a `gift`, a host array that the caller must free."""
+
+    gift: bool = False
 
 
 Kind = Integer | Choice | Stream | Instance | Slot | Cell | Vector | Pointers | Matrix | Workspace | Loan
@@ -181,14 +183,24 @@ class Owner:
 
 
 @dataclass(frozen=True, slots=True)
+class Imports:
+    """A static C# class, nested in `outer`, that declares the C functions as they are. `raw` is its handle's struct."""
+
+    outer: str
+    raw: str
+    handle: ObjectType
+
+
+@dataclass(frozen=True, slots=True)
 class Managed:
-    """A C# listing. It has forms and owners once it has notes."""
+    """A C# listing. Once it has notes it has forms, and either owners or imports."""
 
     listing: ManagedClass
     twins: tuple[tuple[Enum, Enum], ...]  # each C# enum and its C enum
     forms: tuple[Form, ...] = ()
     owners: tuple[Owner, ...] = ()
     by_hand: tuple[str, ...] = ()
+    imports: Imports | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -211,6 +223,7 @@ class Library:
     statuses: Statuses | None = None
     objects: tuple[ObjectType, ...] = ()
     families: tuple[Family, ...] = ()
+    copies_host_arrays: bool = False
 
     @property
     def routines(self) -> dict[str, Routine]:

@@ -6,6 +6,7 @@ from itertools import product
 import pytest
 
 import sdcz
+from sdcz.rf import pivot_growth
 from sdcz_kernels.cuda.tuning import TUNING
 from sdcz_kernels.cuda.warm import instances
 from tests.support.examples import ROUTINES, Example, exists
@@ -14,6 +15,7 @@ from tests.support.library import HERMITIAN, LOWER, UPPER, H, Library, N, T, ok
 from tests.support.matrices import PATTERNS, dominant, random_csr, shuffle_rows, skewed_csr, with_values
 from tests.support.numbers import PRECISIONS, D, S, Z
 from tests.support.products import check_csrmm, check_csrmv, check_gemmi
+from tests.support.refactorization import CSC, Problem, scrambled
 from tests.support.systems import System
 
 on_devices = pytest.mark.backends("emulated", "cuda")
@@ -64,6 +66,14 @@ def sweep_systems(lib, rng):
     with tuned(**WIDE):
         System(lib, "csrsm", shuffle_rows(rng, a), H, base=1).check_solve(rng)
         System(lib, "csric0", a, fill=UPPER).check_factor()
+
+
+def sweep_refactorization(lib, rng):
+    if lib.precision == D:
+        problem = Problem(lib.backend, scrambled(rng, random_csr(rng, D, (70, 70), 2))).ready()
+        problem.use_format(CSC)
+        problem.renew(rng).check_solve(rng, 2)
+        assert pivot_growth(problem.handle) < 10
 
 
 SWEEPS = (

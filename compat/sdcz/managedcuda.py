@@ -1,4 +1,4 @@
-"""ManagedCuda's CudaSparseContext, with the classes, enums and basic types that its callers use."""
+"""ManagedCuda's CudaSparseContext and Refactorization, with the classes, enums and types that their callers use."""
 
 from sdcz._generated import cusolver_managed as _solve
 from sdcz._generated import cusparse_managed as _sparse

@@ -74,6 +74,7 @@ cdef class Call:
     cdef void* destination(self, Output output) except NULL
     cdef int deliver(self, Output output, const void* source) except -1
     cdef int lend(self, Output output, Block block, int64_t length) except -1
+    cdef int give(self, Output output, Block block, int64_t length) except -1
 
     cdef int cell_device(self, int position) except -2
     cdef Queue queue_on(self, int device)

@@ -300,3 +300,8 @@ cdef class Call:
         self.keep(block)
         argument.pointee, argument.length, argument.written = <PyObject*>block, length, True
         return 0
+
+    cdef int give(self, Output output, Block block, int64_t length) except -1:
+        """The same for a new block of host memory, which becomes the caller's."""
+        self.arguments[output].device = HOST
+        return self.lend(output, block, length)

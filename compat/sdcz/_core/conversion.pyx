@@ -221,14 +221,14 @@ cdef int as_output(Call call, Argument* argument, Parameter parameter, object gi
 
 
 cdef int place_data(Call call) except -1:
-    """The data arrays choose the device. Empty ones count only if the call has no other data."""
+    """The data arrays choose the device. Empty ones, and any that may be copied, count only failing others."""
     cdef int position, first = -1, bare = -1
     cdef Argument* argument
     for position in range(call.count):
         argument = &call.arguments[position]
         if not is_data(<Parameter>call.spelling.routine.parameters[position]):
             continue
-        if argument.data == NULL:
+        if argument.data == NULL or (argument.device == HOST and call.spelling.routine.library.copies_host_arrays):
             call.fallback = max(call.fallback, argument.device)
         elif argument.device == NOWHERE:
             bare = position
@@ -306,7 +306,8 @@ cdef int convert_outputs(Call call, tuple given) except -1:
         parameter, dtype = call.parameter(position), element_name(call.element(position))
         if parameter.conversion == signatures.LOAN:
             block = <Block>argument.pointee
-            given[position].value = call.queue().array(block.data, numpy.dtype(dtype), argument.length, block)
+            q = call.queue_on(HOST) if argument.device == HOST else call.queue()
+            given[position].value = q.array(block.data, numpy.dtype(dtype), argument.length, block)
         else:
             number = numpy.frombuffer((<char*>argument.cell)[:sizeof(argument.cell)], dtype).item(0)
             given[position].value = parameter.types[0](number) if parameter.types else number

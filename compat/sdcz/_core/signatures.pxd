@@ -46,6 +46,7 @@ cdef class Library:
     cdef object success
     cdef dict statuses
     cdef dict types
+    cdef bint copies_host_arrays
     cdef readonly dict routines
 
 

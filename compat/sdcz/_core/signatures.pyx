@@ -22,10 +22,13 @@ cdef dict TYPINGS = {"T": VALUE, "R": REAL, "any": UNTYPED, "tagged": TAGGED}
 
 
 cdef class Library:
-    """One vendor's statuses by outcome, its enums and opaque types, and the routines defined so far."""
+    """One vendor's statuses by outcome, its enums and opaque types, and the routines defined so far.
 
-    def __init__(self, dict statuses, list types) -> None:
-        self.success = statuses["success"]
+    If it `copies_host_arrays`, its routines take them beside a device's.
+    """
+
+    def __init__(self, dict statuses, list types, *, bint copies_host_arrays=False) -> None:
+        self.success, self.copies_host_arrays = statuses["success"], copies_host_arrays
         self.statuses = {fault: statuses[fault.name.lower()] for fault in Fault if fault.name.lower() in statuses}
         self.types = {spellings[0].__name__: spellings for spellings in types}
         self.routines = {}

@@ -42,6 +42,19 @@ class Tuning:
     factor_level_threads = 4096  # rows get more lanes than they need while a level stays below this
     factor_lookahead = 8
 
+    # Sparse LU refactorization
+    RF_FACTOR_WARPS = 4
+    RF_FACTOR_BLOCKS = 4
+    RF_URGENT_PAIRS = 1  # a tile's last products, for which it polls all of their cells
+    RF_SOLVE_WARPS = 8
+    RF_SOLVE_BLOCKS = 4
+    RF_LANE_WARPS = 8
+    RF_LANE_BLOCKS = 6
+    RF_LANE_TERMS = 4  # loaded at once
+    rf_solve_cells = 1 << 24  # for the right-hand sides of one launch
+    rf_lane_members = 16  # a smaller batch is factored in tiles,
+    rf_lane_multiplications = 16  # and so are factors with more of these for each entry
+
     # Sorting and scanning
     sort_least_segment = 256  # keys to a warp
     sort_most_segment = 2048

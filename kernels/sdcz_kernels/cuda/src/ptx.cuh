@@ -33,3 +33,13 @@ __device__ inline void post(unsigned long long* address, unsigned long long word
 __device__ inline void keep_waiting(unsigned nanoseconds = 0) {
     if (nanoseconds) __nanosleep(nanoseconds);
 }
+
+#if __CUDA_ARCH__ >= 800
+// (first, second) += a b^T on the tensor cores. Lane l holds entry (l / 4, l % 4) of the 8 x 4 operands, and entries
+// (l / 4, 2 (l % 4)) and the next of the 8 x 8 sum.
+__device__ inline void multiply_add_8x8x4(double& first, double& second, double a, double b) {
+    asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+                 : "+d"(first), "+d"(second)
+                 : "d"(a), "d"(b));
+}
+#endif

@@ -1,0 +1,93 @@
+from libc.stdint cimport int64_t
+
+from sdcz._core.calls cimport Call, Output
+from sdcz._core.objects cimport Handle
+from sdcz_kernels.batches cimport Matrices, evenly_spaced, matrices
+from sdcz_kernels.queues cimport Block
+from sdcz_kernels.refactor cimport Factors, Threshold
+from sdcz_kernels.views cimport Array, Dense
+
+
+cdef enum:
+    SINGLE = -1  # the batch size of the routines for one matrix
+
+
+cdef enum Stage:
+    CREATED
+    SET_UP
+    ANALYSED  # or given new values since the last factorization
+    FACTORED
+
+
+# A caller's compressed pattern.
+cdef struct Structure:
+    int nnz
+    const int* ptr
+    const int* ind
+
+
+cdef struct Receivers:
+    Output nnz
+    Output ptr
+    Output ind
+    Output values
+
+
+cdef class Layout:
+    cdef tuple host
+    cdef tuple blocks
+    cdef Block order
+
+
+cdef class Refactorization(Handle):
+    cdef int by_columns, unit_diagonal, factorization, triangular_solve, fast_mode
+    cdef Threshold threshold
+    cdef Stage stage
+    cdef int64_t n, members
+    cdef int claimed  # the nnzA of Setup
+    cdef bint batched, boosting, has_pivots
+    cdef Factors factors
+    cdef list layouts  # of A by rows and by columns
+    cdef tuple lent  # the pattern of M in the queue's memory
+
+    cdef int set_threshold(self, double zero, double boost) except -1
+    cdef int get_threshold(self, Call call, Output zero, Output boost) except -1
+    cdef Factors at(self, Stage stage, bint batched)
+
+
+cdef inline Structure structure(int nnz, Array ptr, Array ind) noexcept:
+    return Structure(nnz, <const int*>ptr.data, <const int*>ind.data)
+
+
+cdef inline Receivers receivers(Output nnz, Output ptr, Output ind, Output values) noexcept:
+    return Receivers(nnz, ptr, ind, values)
+
+
+cdef inline Matrices alone(Array values) noexcept:
+    return matrices(evenly_spaced(values.data, 0), 0, 1, 0)
+
+
+cdef inline Matrices one_matrix(Dense a) noexcept:
+    return matrices(evenly_spaced(a.data, 0), a.rows, a.cols, a.col_stride)
+
+
+cdef inline int put_both(Call call, Output first, int value, Output second, int other) except -1:
+    call.put(first, value)
+    return call.put(second, other)
+
+
+cdef int set_up(
+    Call call, Refactorization handle, bint on_default, int batch, int n, Structure a, Matrices values, Structure lower,
+    Structure upper, Array p, Array q
+) except -1
+cdef int analyse(Call call, Refactorization handle, bint batched) except -1
+cdef int reset(
+    Call call, Refactorization handle, int batch, int n, Structure a, Matrices values, Array p, Array q
+) except -1
+cdef int factor(Call call, Refactorization handle, bint batched) except -1
+cdef int solve(Call call, Refactorization handle, bint batched, Array p, Array q, Matrices sides) except -1
+cdef bint met_small_pivot(Call call, Refactorization handle) except -1
+cdef int report_pivots(Call call, Refactorization handle, Array position) except -1
+cdef int lend_factors(Call call, Refactorization handle, Receivers m) except -1
+cdef int extract_bundled(Call call, Refactorization handle, Receivers m) except -1
+cdef int extract_split(Call call, Refactorization handle, Receivers lower, Receivers upper) except -1

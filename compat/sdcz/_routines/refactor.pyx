@@ -1,0 +1,285 @@
+"""The handle of a sparse LU refactorization, and its steps. A step that is refused leaves the handle as it was."""
+
+cimport numpy as cnp
+from libc.stdint cimport uintptr_t
+
+from sdcz._core.objects cimport Opaque
+from sdcz._core.settings cimport current_queue, default_device
+from sdcz._routines.staging cimport brought, fetched, is_foreign, place_of, send_back
+from sdcz_kernels.checks cimport checks
+from sdcz_kernels.queues cimport HOST, Queue, host_queue
+from sdcz_kernels.refactor cimport Indices, refactor
+from sdcz_kernels.symbolic cimport ints
+from sdcz_kernels.views cimport Csr
+
+import numpy as np
+
+from sdcz._core.errors import Answer, Fault, Refusal
+from sdcz._routines import rf_formats
+from sdcz_kernels.errors import BadData
+
+cnp.import_array()
+
+cdef enum:
+    POINTERS, INDICES, ROW_ORDER, COLUMN_ORDER  # the arrays of a Layout
+
+
+cdef Block stored(Queue q, object array):
+    cdef Block block = q.allocate(array.nbytes)
+    array = np.ascontiguousarray(array)
+    q.upload(block.data, cnp.PyArray_DATA(array), array.nbytes)
+    return block
+
+
+cdef class Layout:
+    """The index arrays that must come with new values of A in one format, on the host and in the queue's memory.
+
+    `order` is None in the format of Setup. In the other, it gives the position of each value of Setup's format.
+    """
+
+    def __init__(self, Queue q, tuple arrays, order=None) -> None:
+        self.host = arrays
+        self.blocks = () if q.device == HOST else tuple([stored(q, array) for array in arrays])
+        self.order = None if order is None else stored(q, order)
+        q.synchronize()  # so that any stream may use it
+
+
+cdef class Refactorization(Handle):
+    def __cinit__(self) -> None:
+        self.triangular_solve = 1
+
+    cdef int set_threshold(self, double zero, double boost) except -1:
+        for position, value in (1, zero), (2, boost):
+            if not value >= 0:
+                raise Refusal(position, f"must be at least 0, got {value}")
+        self.threshold = Threshold(zero, boost)
+        return 0
+
+    cdef int get_threshold(self, Call call, Output zero, Output boost) except -1:
+        call.put_bytes(zero, &self.threshold.zero)
+        return call.put_bytes(boost, &self.threshold.boost)
+
+    cdef Factors at(self, Stage stage, bint batched):
+        """The factors, for a routine that needs the steps up to `stage`."""
+        if self.stage != CREATED and self.batched != batched:
+            held, remedy = ("a batch", "only Batch routines") if self.batched else ("one matrix", "no Batch routine")
+            raise Refusal(self, f"was set up for {held}, so it takes {remedy}")
+        if self.stage < stage:
+            lack = ("was not set up", "was not analysed", "has no factors of its latest values")[<int>self.stage]
+            step = ("SetupHost", "Analyze", "Refactor")[<int>self.stage]
+            raise Refusal(self, f"{lack}; call cusolverRf{'Batch' if batched else ''}{step} first")
+        return self.factors
+
+
+cdef tuple checked_pattern(Call call, int n, Structure given):
+    """Host copies of the pointers and of the indices that they cover."""
+    ptr = fetched(call, given.ptr, <int64_t>n + 1, np.int32) if n else np.zeros(1, np.int32)
+    ind = fetched(call, given.ind, given.nnz, np.int32)
+    cdef Queue host = host_queue()
+    try:
+        return ptr, ind[:checks(host).csr(host, Csr(NULL, ints(ptr), ints(ind), given.nnz, n, n, given.nnz, 0), False)]
+    except BadData as error:
+        raise BadData(<uintptr_t>(given.ptr if error.address == ptr.ctypes.data else given.ind), error.rule) from None
+
+
+cdef object checked_permutation(Call call, int n, Array given):
+    order = fetched(call, given.data, n, np.int32)
+    rf_formats.check_permutation(order, <uintptr_t>given.data)
+    return order
+
+
+cdef int set_up(
+    Call call, Refactorization handle, bint on_default, int batch, int n, Structure a, Matrices values, Structure lower,
+    Structure upper, Array p, Array q
+) except -1:
+    if on_default:
+        call.device = default_device()
+    cdef Queue queue = call.queue()
+    cdef bint by_columns = handle.by_columns
+    cdef int members = 1 if batch == SINGLE else batch
+    matrix, orders = checked_pattern(call, n, a), (checked_permutation(call, n, p), checked_permutation(call, n, q))
+    pattern = rf_formats.bundle(
+        rf_formats.entries(*matrix, <uintptr_t>a.ind, by_columns=by_columns),
+        rf_formats.entries(*checked_pattern(call, n, lower), <uintptr_t>lower.ind, by_columns=by_columns),
+        rf_formats.entries(*checked_pattern(call, n, upper), <uintptr_t>upper.ind, by_columns=by_columns),
+        *orders
+    )
+    cdef Factors factors = refactor(queue).factors(queue, pattern, members)
+    values.rows = factors.given
+    factors.reset(queue, brought(call, values, members), NULL)
+    if batch == SINGLE:  # M holds A until the first Refactor, as the vendor's does
+        initial = np.append(fetched(call, values.members.first, factors.given, np.float64), 0)[pattern.source]
+        queue.upload(factors.values.data, cnp.PyArray_DATA(initial), initial.nbytes)
+    layouts = [None, None]
+    layouts[by_columns] = Layout(queue, matrix + orders)
+    handle.factors, handle.layouts, handle.lent, handle.device = factors, layouts, None, queue.device
+    handle.n, handle.members, handle.claimed, handle.batched = n, members, a.nnz, batch != SINGLE
+    handle.stage, handle.has_pivots = SET_UP, False
+    return 0
+
+
+cdef int analyse(Call call, Refactorization handle, bint batched) except -1:
+    handle.at(SET_UP, batched).analyse(call.queue())
+    call.queue().synchronize()  # so that any stream may use it
+    handle.stage = max(handle.stage, ANALYSED)
+    return 0
+
+
+cdef Layout current_layout(Call call, Refactorization handle):
+    cdef Layout other = handle.layouts[not handle.by_columns]
+    if handle.layouts[handle.by_columns] is None:
+        ptr, ind, order = rf_formats.turned(other.host[POINTERS], other.host[INDICES])
+        handle.layouts[handle.by_columns] = Layout(call.queue(), (ptr, ind) + other.host[ROW_ORDER:], order)
+    return handle.layouts[handle.by_columns]
+
+
+cdef int require_same(Call call, Layout layout, Indices given, bint may_wait) except -1:
+    """Compare each array with Setup's where it lies. NULL ones are skipped."""
+    cdef Indices sides[2][2]  # on the host and on the device: given and kept
+    cdef bint any_there[2]
+    cdef int a, side
+    any_there[0] = any_there[1] = False
+    for a in range(4):
+        sides[0][0].arrays[a] = sides[1][0].arrays[a] = NULL
+        sides[0][1].lengths[a] = sides[1][1].lengths[a] = len(layout.host[a])
+        if given.arrays[a] != NULL:
+            side = not is_foreign(call, given.arrays[a]) and call.queue().device != HOST
+            sides[side][0].arrays[a], any_there[side] = given.arrays[a], True
+            sides[side][1].arrays[a] = <int*>(
+                (<Block>layout.blocks[a]).data if side else <char*>cnp.PyArray_DATA(layout.host[a])
+            )
+    cdef Queue q
+    cdef int64_t first
+    for side in range(1 + may_wait):
+        q = call.queue() if side else host_queue()
+        if any_there[side] and (first := refactor(q).first_difference(q, sides[side][0], sides[side][1])) >= 0:
+            a, position = first >> 32, <int>first
+            kept = f"the handle was set up with {layout.host[a][position]} at position {position}"
+            raise BadData(<uintptr_t>given.arrays[a], f"must not change without a new Setup: {kept}")
+    return 0
+
+
+cdef inline Indices indices(const void* ptr, const void* ind, const void* p, const void* q) noexcept:
+    cdef Indices all_four
+    all_four.arrays[:] = [<const int*>ptr, <const int*>ind, <const int*>p, <const int*>q]
+    return all_four
+
+
+cdef int reset(
+    Call call, Refactorization handle, int batch, int n, Structure a, Matrices values, Array p, Array q
+) except -1:
+    cdef bint batched = batch != SINGLE
+    cdef Factors factors = handle.at(SET_UP, batched)
+    if batched and batch != factors.members:
+        raise Refusal(0, f"must be {factors.members}, as in Setup, got {batch}")
+    if n != factors.rows:
+        raise Refusal(<int>batched, f"must be {factors.rows}, as in Setup, got {n}")
+    if a.nnz != factors.given and a.nnz != handle.claimed:
+        raise Refusal(<int>batched + 1, f"must be {handle.claimed}, as in Setup, got {a.nnz}")
+    cdef Layout layout = current_layout(call, handle)
+    if n:
+        require_same(call, layout, indices(a.ptr, a.ind, p.data, q.data), True)
+    values.rows = factors.given
+    values = brought(call, values, factors.members)
+    handle.stage = min(handle.stage, ANALYSED)
+    return factors.reset(call.queue(), values, NULL if layout.order is None else <int*>layout.order.data)
+
+
+cdef int factor(Call call, Refactorization handle, bint batched) except -1:
+    cdef Factors factors = handle.at(ANALYSED, batched)
+    cdef Threshold threshold = handle.threshold
+    cdef int row = -1
+    handle.boosting = threshold.boost > 0
+    if batched and not handle.boosting:
+        threshold.zero = 0  # as the vendor's batches have it
+    handle.stage, handle.has_pivots = ANALYSED, False
+    factors.refactor(call.queue(), threshold)
+    if not batched and not handle.boosting:
+        factors.flagged_pivots(call.queue(), &row)
+    handle.stage, handle.has_pivots = FACTORED, True
+    if row >= 0:
+        pivot = f"pivot {row}, at ({factors.pattern.p[row]}, {factors.pattern.q[row]}) of A,"
+        size = f"has a modulus of at most {threshold.zero}" if threshold.zero else "is zero"
+        raise Refusal(None, f"{pivot} {size}; factor afresh, or set a boost", Fault.ZERO_PIVOT)
+    return 0
+
+
+cdef int solve(Call call, Refactorization handle, bint batched, Array p, Array q, Matrices sides) except -1:
+    cdef Factors factors = handle.at(FACTORED, batched)
+    require_same(call, handle.layouts[0] or handle.layouts[1], indices(NULL, NULL, p.data, q.data), call.check)
+    if sides.rows == 0 or sides.cols == 0:
+        return 0
+    cdef Matrices near = brought(call, sides, factors.members)
+    factors.solve(call.queue(), near)
+    return send_back(call, near, sides, factors.members)
+
+
+cdef object flagged_pivots(Queue q, Refactorization handle):
+    rows = np.full(handle.members, -1, np.int32)
+    if handle.has_pivots:
+        handle.factors.flagged_pivots(q, ints(rows))
+    return rows
+
+
+cdef bint met_small_pivot(Call call, Refactorization handle) except -1:
+    return handle.has_pivots and (flagged_pivots(call.queue(), handle) >= 0).any()
+
+
+cdef int report_pivots(Call call, Refactorization handle, Array position) except -1:
+    handle.at(ANALYSED if handle.has_pivots else FACTORED, True)
+    rows = flagged_pivots(call.queue(), handle)
+    if handle.boosting:
+        rows.fill(-1)
+    if len(rows):
+        call.queue_on(place_of(call, position.data)).upload(position.data, ints(rows), rows.nbytes)
+    if len(singular := np.flatnonzero(rows >= 0)):
+        first = f"pivot {rows[singular[0]]} of member {singular[0]} is zero"
+        raise Answer(None, f"{first}; {len(singular)} of the {len(rows)} members are singular", Fault.ZERO_PIVOT)
+    return 0
+
+
+cdef int lend_factors(Call call, Refactorization handle, Receivers m) except -1:
+    cdef Factors factors = handle.at(SET_UP, False)
+    cdef Queue q = call.queue()
+    if handle.lent is None:
+        handle.lent = stored(q, factors.pattern.ptr), stored(q, factors.pattern.ind)
+        q.synchronize()
+    call.lend(m.ptr, handle.lent[0], <int64_t>factors.rows + 1)
+    call.lend(m.ind, handle.lent[1], factors.entries)
+    call.lend(m.values, factors.values, factors.entries)
+    return call.put(m.nnz, factors.entries)
+
+
+cdef tuple host_factors(Call call, Refactorization handle):
+    cdef Factors factors = handle.at(SET_UP, False)
+    values = np.empty(factors.entries)
+    call.queue().download(cnp.PyArray_DATA(values), factors.values.data, values.nbytes)
+    return factors.pattern.ptr, factors.pattern.ind, values
+
+
+cdef int give(Call call, Receivers receivers, object matrix) except -1:
+    for output, array in zip((receivers.ptr, receivers.ind, receivers.values), matrix):
+        call.give(output, stored(host_queue(), array), len(array))
+    return call.put(receivers.nnz, len(matrix.ind))
+
+
+cdef int extract_bundled(Call call, Refactorization handle, Receivers m) except -1:
+    return give(call, m, rf_formats.bundled(*host_factors(call, handle), by_columns=handle.by_columns))
+
+
+cdef int extract_split(Call call, Refactorization handle, Receivers lower, Receivers upper) except -1:
+    parts = rf_formats.split(*host_factors(call, handle), handle.unit_diagonal, by_columns=handle.by_columns)
+    give(call, lower, parts[0])
+    return give(call, upper, parts[1])
+
+
+def norms(Opaque slot not None):
+    """Each member's two `Factors.norms` and flagged pivot, and whether they are a batch."""
+    if slot.state is None:
+        raise Refusal(None, "was destroyed" if slot.destroyed else "was never created", Fault.NOT_INITIALIZED)
+    cdef Refactorization handle = <Refactorization?>slot.state
+    cdef Factors factors = handle.at(FACTORED, handle.batched)
+    cdef Queue q = current_queue(handle.device)
+    result = np.zeros((factors.members, 2))
+    factors.norms(q, <double*>cnp.PyArray_DATA(result))
+    return result, flagged_pivots(q, handle), handle.batched

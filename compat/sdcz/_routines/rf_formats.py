@@ -1,0 +1,138 @@
+"""Between a refactorization's LuPattern and the matrices, factors and permutations of its caller."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sdcz._core.errors import Refusal
+from sdcz_kernels import faults, symbolic
+from sdcz_kernels.errors import BadData
+from sdcz_kernels.lu_pattern import Ints, LuPattern, as_ints, inverse, owners
+
+Keys = NDArray[np.int64]  # n times an entry's row, plus its column
+Values = NDArray[np.float64]
+STORED_L, STORED_U, ASSUMED_L, ASSUMED_U = range(4)
+
+
+class Entries(NamedTuple):
+    """A pattern whose indices are in range. `address` is that of the caller's index array."""
+
+    rows: Ints
+    cols: Ints
+    address: int
+
+
+class Compressed(NamedTuple):
+    ptr: Ints
+    ind: Ints
+    values: Values
+
+
+def entries(ptr: Ints, ind: Ints, address: int, *, by_columns: bool) -> Entries:
+    return Entries(ind, owners(ptr), address) if by_columns else Entries(owners(ptr), ind, address)
+
+
+def keys(rows: Ints, cols: Ints, n: int) -> Keys:
+    return rows.astype(np.int64) * n + cols
+
+
+def pointers(rising: Ints, n: int) -> Ints:
+    return as_ints(np.searchsorted(rising, np.arange(n + 1)))
+
+
+def find(among: Keys, wanted: Keys) -> NDArray[np.intp]:
+    """The position of each wanted key among sorted ones, or -1."""
+    at = np.searchsorted(among, wanted).clip(max=len(among) - 1)
+    return np.where(among[at] == wanted, at, -1)
+
+
+def check_permutation(order: Ints, address: int) -> None:
+    n = len(order)
+    if (outside := np.flatnonzero((order < 0) | (order >= n))).size:
+        raise faults.bad_index(address, int(outside[0]), int(order[outside[0]]), 0, n)
+    if (repeated := np.flatnonzero(np.bincount(order) > 1)).size:
+        raise BadData(address, f"must be a permutation, but holds {repeated[0]} more than once")
+
+
+def _check_triangle(factor: Entries, *, lower: bool) -> None:
+    if (strays := np.flatnonzero(factor.cols > factor.rows if lower else factor.cols < factor.rows)).size:
+        entry, side = f"({factor.rows[strays[0]]}, {factor.cols[strays[0]]})", "above" if lower else "below"
+        raise BadData(factor.address, f"has the entry {entry} {side} the diagonal; is the handle's format right?")
+
+
+def _factor_name(row: int, col: int) -> str:
+    return "L" if col < row else "U"
+
+
+def _place(a: Entries, held: Keys, p: Ints, q: Ints) -> Ints:
+    """For each entry of the factors, its position in A, or -1."""
+    rows, cols = inverse(p)[a.rows], inverse(q)[a.cols]
+    at, every = find(held, keys(rows, cols, len(p))), np.arange(len(rows))
+    if (homeless := np.flatnonzero(at < 0)).size:
+        k = homeless[0]
+        lack = f"the pattern of {_factor_name(rows[k], cols[k])} lacks its place, ({rows[k]}, {cols[k]})"
+        raise BadData(a.address, f"has the entry ({a.rows[k]}, {a.cols[k]}), but {lack}")
+    source = np.full(len(held), -1, np.int32)
+    source[at] = every
+    if (repeated := np.flatnonzero(source[at] != every)).size:
+        raise BadData(a.address, f"has the entry ({a.rows[repeated[0]]}, {a.cols[repeated[0]]}) more than once")
+    return source
+
+
+def _check_fill(rows: Ints, cols: Ints, held: Keys, n: int) -> None:
+    ptr, ind = symbolic.fill(pointers(rows, n), cols, len(held))
+    filled = keys(owners(ptr), ind, n)
+    if not np.array_equal(filled, held) and (lacking := filled[find(held, filled) < 0]).size:
+        row, col = divmod(int(lacking[0]), n)
+        rule = f"the pattern of {_factor_name(row, col)} lacks the entry ({row}, {col}), which eliminating A fills in"
+        raise Refusal(None, f"{rule}; sdcz.rf.first_factorization gives complete patterns")
+
+
+def bundle(a: Entries, lower: Entries, upper: Entries, p: Ints, q: Ints) -> LuPattern:
+    """Merge the patterns of L and U, with the whole diagonal, and check that they can hold the factors of A."""
+    n = len(p)
+    _check_triangle(lower, lower=True)
+    _check_triangle(upper, lower=False)
+    every = np.arange(n, dtype=np.int32)
+    held = np.concatenate([keys(lower.rows, lower.cols, n), keys(upper.rows, upper.cols, n), keys(every, every, n)])
+    held.sort()
+    held = held[np.diff(held, prepend=-1) != 0]
+    if len(held) > np.iinfo(np.int32).max:
+        raise Refusal(None, f"L and U have {len(held)} entries together, which does not fit in a 32-bit int")
+    source = _place(a, held, p, q)
+    rows, cols = map(as_ints, np.divmod(held, n))
+    _check_fill(rows[source >= 0], cols[source >= 0], held, n)
+    return LuPattern(pointers(rows, n), cols, as_ints(np.flatnonzero(rows == cols)), source, len(a.rows), p, q)
+
+
+def _compress(rows: Ints, cols: Ints, values: Values, n: int, *, by_columns: bool) -> Compressed:
+    if not by_columns:
+        return Compressed(pointers(rows, n), cols, values)
+    ptr, order = symbolic.group(cols, n)
+    return Compressed(ptr, rows[order], values[order])
+
+
+def turned(ptr: Ints, ind: Ints) -> tuple[Ints, Ints, Ints]:
+    """A pattern in the other format, with sorted indices, and the position there of each of its entries."""
+    starts, order = symbolic.group(ind, len(ptr) - 1)
+    return starts, owners(ptr)[order], inverse(order)
+
+
+def bundled(ptr: Ints, cols: Ints, values: Values, *, by_columns: bool) -> Compressed:
+    return _compress(owners(ptr), cols, values, len(ptr) - 1, by_columns=by_columns)
+
+
+def split(ptr: Ints, cols: Ints, values: Values, unit_diagonal: int, *, by_columns: bool) -> list[Compressed]:
+    """L and U, from M."""
+    rows = owners(ptr)
+    lower, upper = np.where(rows == cols, 1.0, values), values
+    if unit_diagonal in {STORED_U, ASSUMED_U}:
+        pivots = values[rows == cols]
+        with np.errstate(all="ignore"):
+            lower, upper = lower * pivots[cols], np.where(rows == cols, 1.0, values / pivots[rows])
+    in_lower, in_upper = cols <= rows - (unit_diagonal == ASSUMED_L), rows <= cols - (unit_diagonal == ASSUMED_U)
+    return [
+        _compress(rows[kept], cols[kept], factor[kept], len(ptr) - 1, by_columns=by_columns)
+        for factor, kept in ((lower, in_lower), (upper, in_upper))
+    ]

@@ -1,0 +1,83 @@
+"""Copies for a library that takes host arrays although its work is on a device."""
+
+cimport numpy as cnp
+from libc.stdint cimport uintptr_t
+
+from sdcz._core.calls cimport place_name
+from sdcz._core.objects cimport NOWHERE
+from sdcz._core.settings cimport default_device
+from sdcz_kernels.batches cimport evenly_spaced, matrices, member
+from sdcz_kernels.queues cimport HOST, Queue, cuda_devices
+
+import numpy as np
+
+from sdcz_kernels.errors import BadData
+
+cnp.import_array()
+
+
+cdef int place_of(Call call, const void* address) except -2:
+    """The device of an argument's memory, or HOST."""
+    cdef int position
+    for position in range(call.count):
+        if call.arguments[position].data == address and call.arguments[position].device != NOWHERE:
+            return call.arguments[position].device
+    if call.queue().device == HOST and default_device() == HOST:
+        return HOST
+    return cuda_devices().device_of(<uintptr_t>address)
+
+
+cdef bint is_foreign(Call call, const void* address) except -1:
+    """Whether this is host memory in a call that works on a device."""
+    cdef int place = call.queue().device if address == NULL else place_of(call, address)
+    if place != HOST and place != call.queue().device:
+        raise BadData(<uintptr_t>address, f"is {place_name(place)}, but the work is {place_name(call.queue().device)}")
+    return place != call.queue().device
+
+
+cdef object fetched(Call call, const void* address, int64_t length, object dtype):
+    """A NumPy copy of an array, wherever that is."""
+    copy = np.empty(length, dtype)
+    if length:
+        call.queue_on(place_of(call, address)).download(cnp.PyArray_DATA(copy), address, copy.nbytes)
+    return copy
+
+
+cdef int _transfer(Queue q, Matrices device, Matrices host, int count, bint back) except -1:
+    cdef int64_t j, column, run = host.rows, runs = host.cols
+    cdef double* near
+    cdef double* far
+    if host.col_stride == host.rows:
+        run, runs = run * runs, 1
+    for j in range(count):
+        for column in range(runs):
+            near = <double*>member(host.members, j) + column * host.col_stride
+            far = <double*>member(device.members, j) + column * device.col_stride
+            if back:
+                q.download(near, far, sizeof(double) * run)
+            else:
+                q.upload(far, near, sizeof(double) * run)
+    return 0
+
+
+cdef Matrices brought(Call call, Matrices a, int count) except *:
+    """`count` matrices of doubles in the queue's memory: `a` itself, or a copy that lasts until the call ends."""
+    cdef int64_t size = sizeof(double) * a.rows * a.cols
+    cdef void** table = a.members.table
+    if size == 0 or count == 0 or (table != NULL and place_of(call, table) != HOST):
+        return a
+    cdef Matrices copy = a
+    if is_foreign(call, member(a.members, 0)):
+        copy = matrices(evenly_spaced(call.scratch(size * count), size), a.rows, a.cols, a.rows)
+        _transfer(call.queue(), copy, a, count, False)
+    elif table != NULL and call.queue().device != HOST:
+        copy.members.table = <void**>call.scratch(sizeof(void*) * count)
+        call.queue().upload(copy.members.table, table, sizeof(void*) * count)
+    return copy
+
+
+cdef int send_back(Call call, Matrices copy, Matrices a, int count) except -1:
+    """Give `a` what was written to the result of `brought`. Waits if that is a copy."""
+    if copy.members.table == NULL and (a.members.table != NULL or copy.members.first != a.members.first):
+        _transfer(call.queue(), copy, a, count, True)
+    return 0

@@ -1,0 +1,46 @@
+"""The analyses for the host's two ways to refactor."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sdcz_kernels import symbolic
+from sdcz_kernels.lu_pattern import Ints, LuPattern, as_ints, owners
+
+LISTED_MULTIPLICATIONS = 6  # for each entry; with more, the rows are long enough and the list leaves the cache
+
+
+class Listing(NamedTuple):
+    """The operations of a factorization, as positions in M. Those of one level and kind can run in any order."""
+
+    levels: Ints  # where each level starts in each of the other three
+    pivots: Ints  # rows
+    quotients: Ints  # an entry of L and its pivot
+    products: Ints  # an entry, and the two whose product it loses
+
+
+def listing(pattern: LuPattern) -> Listing:
+    level = pattern.clusters(1)[0]
+    count = int(level.max(initial=-1)) + 1
+    first, pairs = symbolic.products(pattern.ptr, pattern.ind, pattern.diagonal)
+    lower = as_ints(np.flatnonzero(pattern.ind < owners(pattern.ptr)))
+    pivot_starts, pivots = symbolic.group(level, count)
+    quotient_starts, order = symbolic.group(level[pattern.ind[lower]], count)
+    quotients = np.column_stack([lower, pattern.diagonal[pattern.ind[lower]]])[order]
+    # By pivot within a level, so that neighbours seldom wait for the same sum.
+    by_pivot = symbolic.group(pattern.ind[pairs[:, 0]], pattern.rows)[1]
+    product_starts, order = symbolic.group(level[pattern.ind[pairs[by_pivot, 0]]], count)
+    products = np.column_stack([owners(first), pairs])[by_pivot[order]]
+    return Listing(np.column_stack([pivot_starts, quotient_starts, product_starts]), pivots, quotients, products)
+
+
+def nested_rows(pattern: LuPattern) -> Ints:
+    """For each row of U, how many rows from it on each have the columns of the one before, less its first."""
+    rows, lengths = owners(pattern.ptr), pattern.ptr[1:] - pattern.diagonal
+    continues = np.append(lengths[:-1] == lengths[1:] + 1, False)
+    compared = np.flatnonzero((pattern.ind > rows) & continues[rows])
+    row = rows[compared]
+    twins = compared - pattern.diagonal[row] - 1 + pattern.diagonal[row + 1]
+    continues[row[pattern.ind[compared] != pattern.ind[twins]]] = False
+    ends, every = np.flatnonzero(~continues), np.arange(pattern.rows)
+    return as_ints(ends[np.searchsorted(ends, every)] - every + 1)

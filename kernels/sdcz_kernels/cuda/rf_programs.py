@@ -1,0 +1,43 @@
+"""Lists the dot products that src/rf/lanes.cu computes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sdcz_kernels import symbolic
+from sdcz_kernels.lu_pattern import Ints, LuPattern, as_ints, owners
+
+
+class Programs(NamedTuple):
+    """The arrays of two of the kernels' `Program`. A step's columns are the fields of `Step`."""
+
+    factor_steps: Ints
+    factor_terms: Ints
+    solve_steps: Ints
+    solve_terms: Ints
+
+
+def _factorization(pattern: LuPattern, level: Ints) -> tuple[Ints, Ints]:
+    rows, cols = owners(pattern.ptr), pattern.ind
+    first, terms = symbolic.products(pattern.ptr, cols, pattern.diagonal)
+    pivot = np.where(cols <= rows, pattern.diagonal[cols], -1)
+    steps = np.column_stack([np.arange(len(cols)), pattern.source, pivot, rows, first[:-1], first[1:]])
+    return as_ints(steps[np.argsort(2 * level[np.minimum(rows, cols)] + (cols < rows), kind="stable")]), terms
+
+
+def _solve(pattern: LuPattern, level: Ints) -> tuple[Ints, Ints]:
+    n, ptr, diagonal = pattern.rows, pattern.ptr, pattern.diagonal
+    every, rows, entries = np.arange(n), owners(ptr), np.arange(len(pattern.ind))
+    forward = np.column_stack([n + every, pattern.p, np.full(n, -1), every, ptr[:-1], diagonal])
+    backward = np.column_stack([2 * n + pattern.q, n + every, diagonal, every, diagonal + 1, ptr[1:]])
+    order = np.argsort(level, kind="stable")
+    # A row of U is summed from its end, which is the order in which its unknowns arrive.
+    entries = np.where(pattern.ind > rows, diagonal[rows] + ptr[rows + 1] - entries, entries)
+    cols = pattern.ind[entries]
+    terms = np.column_stack([entries, np.where(cols < rows, n + cols, 2 * n + pattern.q[cols])])
+    return as_ints(np.vstack([forward[order], backward[order[::-1]]])), as_ints(terms)
+
+
+def programs(pattern: LuPattern) -> Programs:
+    level = pattern.clusters(1)[0]
+    return Programs(*_factorization(pattern, level), *_solve(pattern, level))

@@ -1,0 +1,168 @@
+// Factors each member of a batch, with a given pattern and no pivoting.
+//
+// Work:  a warp to a tile of tiles.cuh. It subtracts the products of earlier tiles in registers, and then either
+//        factors the result or divides it by the diagonal tile. A chain of 16 pivots costs two trips to memory.
+// Needs: `cells` and *ticket blank; `flagged` -1 for each member. See dataflow.cuh.
+// Bits:  the same on every run: one warp sums a tile, in the order of its pairs.
+#include "rf/tiles.cuh"
+
+constexpr int STAGED_PAIRS = 16;
+
+// (first, second) -= a b^T, for 8 x 4 operands with one entry in each lane.
+__device__ inline void subtract_fragment(double& first, double& second, double a, double b) {
+#if __CUDA_ARCH__ >= 800
+    multiply_add_8x8x4(first, second, -a, b);
+#else
+    for (int k = 0; k < 4; ++k) {
+        const double left = -shuffle(a, k, 4);
+        first = fma(left, shuffle(b, lane_id() % 4 * 8 + k), first);
+        second = fma(left, shuffle(b, lane_id() % 4 * 8 + 4 + k), second);
+    }
+#endif
+}
+
+// Waits until each lane has the cells at its positions; -1 stands for a zero. Unless the wait is `urgent`, the warp
+// polls a single cell meanwhile, since thousands of warps that poll whole tiles would crowd out the ones that work.
+template <int Count>
+__device__ inline void fetch(const Value* cells, const int (&at)[Count], bool urgent, Value (&values)[Count]) {
+#pragma unroll
+    for (int i = 0; i < Count; ++i) values[i] = Value::expecting(at[i] >= 0);
+    while (true) {
+        int missing = -1;
+#pragma unroll
+        for (int i = 0; i < Count; ++i) values[i].poll(cells + at[i]);
+#pragma unroll
+        for (int i = 0; i < Count; ++i) missing = values[i].blank() ? at[i] : missing;
+        const unsigned waiting = __ballot_sync(WARP, missing >= 0);
+        if (!waiting) return;
+        if (urgent) keep_waiting();
+        else await(cells + shuffle(missing, 31 - __clz(waiting)));
+    }
+}
+
+__device__ inline void subtract_product(const Tile& a, const Tile& b, const Value* cells, bool urgent, double (&sum)[WORDS]) {
+    int at[2 * WORDS];
+    Value values[2 * WORDS];
+    unsigned present = 0;
+#pragma unroll
+    for (int w = 0; w < WORDS; ++w) {
+        at[w] = a.cell(w), at[WORDS + w] = b.cell(w);
+        present |= (a.words[w].lanes != 0) << w | (b.words[w].lanes != 0) << (WORDS + w);
+    }
+    fetch(cells, at, urgent, values);
+#pragma unroll
+    for (int step = 0; step < 4; ++step) {
+#pragma unroll
+        for (int quarter = 0; quarter < 4; ++quarter) {
+            const int left = quarter / 2 * 4 + step, right = WORDS + quarter % 2 * 4 + step;
+            if (present >> left & present >> right & 1)
+                subtract_fragment(sum[2 * quarter], sum[2 * quarter + 1], values[left].value(), values[right].value());
+        }
+    }
+}
+
+// A tile of U is summed transposed, which only swaps the operands.
+__device__ inline void subtract_products(const Tiling& t, const Task& task, bool of_upper, const Value* cells, double (&sum)[WORDS]) {
+    __shared__ Tile staged[RF_FACTOR_WARPS][2 * STAGED_PAIRS];
+    Tile* mine = staged[threadIdx.x / 32];
+    for (int first = task.first; first < task.last; first += STAGED_PAIRS) {
+        const int count = min(STAGED_PAIRS, task.last - first);
+        __syncwarp();  // the last round has been read
+        if (lane_id() < 2 * count) mine[lane_id() ^ of_upper] = t.tiles[t.pairs[2 * first + lane_id()]];
+        __syncwarp();  // this one is written
+        for (int i = 0; i < count; ++i)
+            subtract_product(mine[2 * i], mine[2 * i + 1], cells, first + i + RF_URGENT_PAIRS >= task.last, sum);
+    }
+}
+
+// Divides column k of `tile` by the pivot, and takes its multiples of row k of `upper` from the later columns. Only
+// the rows after `above` change.
+__device__ __forceinline__ void eliminate(int k, int above, Pivot pivot, const double (&upper)[WORDS], double (&tile)[WORDS]) {
+    double row[4];
+#pragma unroll
+    for (int step = k / 8 * 2; step < 4; ++step) row[step] = shuffle(upper[k / 8 * 4 + step], k % 8 * 4 + lane_id() % 4);
+#pragma unroll
+    for (int half = (above + 1) / 8; half < 2; ++half) {
+        const double factor = pivot.into(shuffle(tile[4 * half + step_of(k)], k % 8 / 2, 4));
+#pragma unroll
+        for (int step = k / 8 * 2; step < 4; ++step) {
+            double& entry = tile[4 * half + step];
+            const double changed = inner_index(step) == k ? factor : fma(-factor, row[step], entry);
+            entry = outer_index(half) > above && inner_index(step) >= k ? changed : entry;
+        }
+    }
+}
+
+// Returns a bit for each pivot that the threshold flags.
+__device__ inline unsigned factor_diagonal(unsigned steps, Threshold threshold, double (&tile)[WORDS]) {
+    unsigned flagged = 0;
+#pragma unroll
+    for (int k = 0; k < SIDE; ++k) {
+        if (!(steps >> k & 1)) break;
+        double& held = tile[k / 8 * 4 + step_of(k)];
+        const int holder = k % 8 * 4 + k % 8 / 2;
+        Pivot pivot = Pivot::of(shuffle(held, holder));
+        if (threshold.flags(pivot.value)) {
+            flagged |= 1 << k;
+            const double boosted = threshold.boosted(pivot.value);
+            if (lane_id() == holder) held = boosted;
+            pivot = Pivot::of_column(boosted);
+        }
+        eliminate(k, k, pivot, tile, tile);
+    }
+    return flagged;
+}
+
+// tile = tile inverse(U), or for a tile of U, which is held transposed, tile inverse(L^T).
+__device__ inline void divide(const Tile& diagonal, bool of_upper, unsigned steps, const Value* cells, double (&tile)[WORDS]) {
+    int at[WORDS + 1];
+    Value values[WORDS + 1];
+    double triangle[WORDS];
+#pragma unroll
+    for (int w = 0; w < WORDS; ++w) {
+        const int outer = outer_index(w / 4), inner = inner_index(w % 4);
+        at[w] = inner <= outer ? -1 : of_upper ? diagonal.cell_at(inner, outer) : diagonal.cell(w);
+    }
+    at[WORDS] = of_upper || lane_id() >= SIDE ? -1 : diagonal.cell_at(lane_id(), lane_id());
+    fetch(cells, at, true, values);
+#pragma unroll
+    for (int w = 0; w < WORDS; ++w) triangle[w] = values[w].value();
+    const Pivot own = Pivot::of_column(values[WORDS].value());
+#pragma unroll
+    for (int k = 0; k < SIDE; ++k)
+        if (steps >> k & 1) eliminate(k, -1, {shuffle(own.value, k), shuffle(own.inverse, k)}, triangle, tile);
+}
+
+__global__ void __launch_bounds__(32 * RF_FACTOR_WARPS, RF_FACTOR_BLOCKS)
+factor_tiles(Tiling t, int members, const double* given, int given_count, Threshold threshold, Value* all_cells, double* factors,
+             unsigned* ticket, unsigned* flagged) {
+    while (true) {
+        const unsigned drawn = shuffle(lane_id() ? 0 : atomicAdd(ticket, 1u) + 1, 0);
+        if (drawn / members >= t.tile_count) return;
+        const int64 member = drawn % members;
+        const Task task = t.tasks[drawn / members];
+        Value* cells = all_cells + member * t.entries;
+        int own[WORDS];
+        double tile[WORDS];
+#pragma unroll
+        for (int w = 0; w < WORDS; ++w) {
+            own[w] = t.tiles[task.tile].cell(w);
+            const int source = own[w] < 0 ? -1 : t.source[own[w]];
+            tile[w] = source < 0 ? 0 : given[member * given_count + source];
+        }
+        const bool of_upper = task.tile > task.diagonal && task.tile < t.ptr[task.block + 1];
+        subtract_products(t, task, of_upper, cells, tile);
+        unsigned small = 0;
+        if (task.tile == task.diagonal) small = factor_diagonal(task.steps, threshold, tile);
+        else divide(t.tiles[task.diagonal], of_upper, task.steps, cells, tile);
+#pragma unroll
+        for (int w = 0; w < WORDS; ++w)
+            if (own[w] >= 0) cells[own[w]].publish(tile[w]);
+#pragma unroll
+        for (int w = 0; w < WORDS; ++w) own[w] = own[w] < 0 ? -1 : t.target[own[w]];
+#pragma unroll
+        for (int w = 0; w < WORDS; ++w)
+            if (own[w] >= 0) factors[member * t.entries + own[w]] = tile[w];
+        if (small >> lane_id() & 1) atomicMin(flagged + member, unsigned(t.rows[task.block * SIDE + lane_id()]));
+    }
+}

@@ -1,0 +1,52 @@
+"""Sparse LU factorization in double precision, repeated with one pattern and one order of pivots."""
+
+
+cdef class Factors:
+    """The values of A, and the factors, of each member of a batch.
+
+    With one member, `values` holds M in the order of the pattern, and keeps its address. Only the methods that give
+    a result on the host wait.
+    """
+
+    def __init__(self, pattern, int members) -> None:
+        self.pattern, self.members = pattern, members
+        self.rows, self.entries, self.given = pattern.rows, len(pattern.ind), pattern.given
+
+    cdef int reset(self, Queue q, Matrices values, const int* order) except -1:
+        """Copy the values of A, one column of each member. Value k is at `order[k]`, or at k if `order` is NULL."""
+        raise NotImplementedError
+
+    cdef int analyse(self, Queue q) except -1:
+        """Plan the methods below. Costs nothing the second time."""
+        raise NotImplementedError
+
+    cdef int refactor(self, Queue q, Threshold threshold) except -1:
+        """Factor the values of A, which are kept. The column below a pivot of 0 is left undivided."""
+        raise NotImplementedError
+
+    cdef int flagged_pivots(self, Queue q, int* host) except -1:
+        """For each member, the least row whose pivot the last factorization flagged, or -1."""
+        raise NotImplementedError
+
+    cdef int solve(self, Queue q, Matrices sides) except -1:
+        """Replace each column f of each member by the x with A x = f."""
+        raise NotImplementedError
+
+    cdef int norms(self, Queue q, double* host) except -1:
+        """For each member, the largest row sum of |L| |U| and then that of |A|. A NaN counts as the largest."""
+        raise NotImplementedError
+
+
+cdef class Refactor:
+    """The way in to a backend's Factors."""
+
+    cdef Factors factors(self, Queue q, object pattern, int members):
+        """Make room for `members` matrices with the factors of an LuPattern."""
+        raise NotImplementedError
+
+    cdef int64_t first_difference(self, Queue q, Indices given, Indices kept) except -2:
+        """2^32 times the array, plus the position, where `given` first differs; or -1. NULL arrays are skipped.
+
+        Waits, so a stream that is being captured compares nothing.
+        """
+        raise NotImplementedError
