@@ -9,6 +9,7 @@ import sdcz
 from sdcz.rf import pivot_growth
 from sdcz_kernels.cuda.tuning import TUNING
 from sdcz_kernels.cuda.warm import instances
+from tests.support.banded import sweep_bands
 from tests.support.examples import ROUTINES, Example, exists
 from tests.support.extended import sweep_halves
 from tests.support.library import HERMITIAN, LOWER, UPPER, H, Library, N, T, ok
@@ -78,8 +79,10 @@ def sweep_refactorization(lib, rng):
 
 SWEEPS = (
     sweep_routines,
+    sweep_bands,
     sweep_halves,
     sweep_products,
+    sweep_refactorization,
     sweep_systems,
 )
 

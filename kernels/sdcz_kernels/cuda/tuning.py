@@ -55,6 +55,17 @@ class Tuning:
     rf_lane_members = 16  # a smaller batch is factored in tiles,
     rf_lane_multiplications = 16  # and so are factors with more of these for each entry
 
+    # Band systems
+    BANDED_THREADS = 128
+    BANDED_ROWS = 8  # to a thread; half as many in double complex
+    BANDED_BLOCKS = 5
+    BANDED_WIDE_BLOCKS = 4
+    BANDED_PIVOTED_BLOCKS = 3
+    banded_sweep_systems = 48  # for each multiprocessor, from which interleaved systems get a thread each
+    banded_sweep_rows = 16  # or up to which
+    banded_wide_sweep_systems = 4  # the same for pentadiagonal ones
+    banded_wide_sweep_rows = 256
+
     # Sorting and scanning
     sort_least_segment = 256  # keys to a warp
     sort_most_segment = 2048

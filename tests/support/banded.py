@@ -1,0 +1,80 @@
+"""Band systems, in the layout of each solver."""
+
+import numpy as np
+from scipy.linalg import solve_banded
+
+import sdcz
+from sdcz import cusparse
+from tests.support.library import PADDING
+from tests.support.numbers import widen
+
+
+class Systems:
+    """`bands[k, j, i]` is row i of system j on the k-th diagonal from below, and `b[j]` its right-hand side."""
+
+    def __init__(self, rng, precision, solver, m, count, fill):
+        self.precision, self.solver, self.reach = precision, solver, 2 if solver == "gpsv" else 1
+        self.shared = solver.startswith("gtsv") and "Batch" not in solver
+        bands = precision.random(rng, (2 * self.reach + 1, 1 if self.shared else count, m))
+        fill(bands, rng)
+        for k in range(1, self.reach + 1):  # what lies outside the matrix must not be read
+            bands[self.reach - k, :, :k] = bands[self.reach + k, :, -k:] = np.nan
+        self.bands, self.b = np.repeat(bands, count, 1) if self.shared else bands, precision.random(rng, (count, m))
+
+    def prepare(self, backend, handle):
+        """A function that solves, and one that reads the solutions and checks that nothing else changed."""
+        count, m = self.b.shape
+        if self.solver in ("gpsv", "interleaved0", "interleaved1", "interleaved2"):
+            name, algo = ("gpsv", 0) if self.reach == 2 else ("gtsv", int(self.solver[-1]))
+            *bands, x = (backend.put(part.T.ravel()) for part in (*self.bands, self.b))
+            routine = self.routine(f"{name}InterleavedBatch")
+            return lambda: routine(handle, algo, m, *bands, x, count, None), lambda: backend.get(x).reshape(m, count).T
+
+        def spaced(part):
+            return np.pad(part, ((0, 0), (0, 3)), constant_values=PADDING).ravel()[:-3]
+
+        def read():
+            assert all(backend.get(now).tobytes() == was.tobytes() for now, was in zip(bands, given, strict=True))
+            result = np.append(backend.get(x), np.full(3, PADDING, x.dtype)).reshape(count, m + 3)
+            assert np.all(result[:, m:] == PADDING)
+            return result[:, :m]
+
+        given = [band[0] if self.shared else spaced(band) for band in self.bands]
+        bands, x = [backend.put(band) for band in given], backend.put(spaced(self.b))
+        sizes = (m, count, *bands, x, m + 3) if self.shared else (m, *bands, x, count, m + 3)
+        return lambda: self.routine(self.solver)(handle, *sizes, *[None] * ("2" in self.solver)), read
+
+    def routine(self, name):
+        return getattr(cusparse, f"cusparse{self.precision}{name}")
+
+    def solve(self, backend, handle):
+        solve, read = self.prepare(backend, handle)
+        assert solve() == cusparse.CUSPARSE_STATUS_SUCCESS, sdcz.last_error()
+        return read()
+
+    def backward_errors(self, x):
+        """|b - A x| / (|A| |x| + |b|) for each system, in the maximum norm."""
+        bands, x, m = widen(np.nan_to_num(self.bands)), widen(x), x.shape[1]
+        padded = np.pad(x, ((0, 0), (self.reach, self.reach)))
+        residual = self.b - sum(band * padded[:, k : k + m] for k, band in enumerate(bands))
+        return abs(residual).max(1) / (abs(bands).sum(0).max(1) * abs(x).max(1) + abs(self.b).max(1))
+
+    def by_lapack(self):
+        by_column = [np.roll(band, k - self.reach, 1) for k, band in enumerate(np.nan_to_num(self.bands))]
+        matrices = np.stack(by_column[::-1], 1)
+        return np.array([solve_banded((self.reach,) * 2, a, b) for a, b in zip(matrices, self.b, strict=True)])
+
+
+def dominant(bands, rng):
+    bands[len(bands) // 2] *= 3 * len(bands)
+
+
+def assert_stable(systems, x):
+    assert np.all(systems.backward_errors(x) <= 30 * systems.precision.eps)
+
+
+def sweep_bands(lib, rng):
+    """Systems of several tiles, and interleaved ones that are short enough for a thread to each."""
+    for solver, m in (("gtsv", 1100), ("gtsvStridedBatch", 1100), ("gpsv", 1100), ("interleaved1", 9), ("gpsv", 9)):
+        systems = Systems(rng, lib.precision, solver, m, 2, dominant)
+        assert_stable(systems, systems.solve(lib.backend, lib.handle))
