@@ -23,9 +23,11 @@ from tests.support.library import (
 from tests.support.matrices import poisson
 
 cpu_only = pytest.mark.backends("cpu")
-POINTERS, COLUMNS = ("csrRowPtrA", "cscColPtrB"), ("csrColIndA", "cscRowIndB", "xInd")
+POINTERS = ("csrRowPtrA", "cscColPtrB", "bsrRowPtrA", "bsrRowPtr")
+COLUMNS = ("csrColIndA", "cscRowIndB", "xInd", "bsrColIndA", "bsrColInd")
 ANALYSED = [routine for routine in with_parameter("info") if routine not in ANALYSES]
-DIRECT = [routine for routine in with_parameter(*POINTERS, *COLUMNS) if routine not in ANALYSED]
+# bsrxmv reads only the rows that its mask lists.
+DIRECT = [routine for routine in with_parameter(*POINTERS, *COLUMNS) if routine not in (*ANALYSED, "bsrxmv")]
 INT_MAX = 2**31 - 1
 
 
@@ -121,7 +123,7 @@ def test_what_a_c_compiler_would_refuse(example):
 
 
 def test_a_short_array(example):
-    unknown = set() if "m" in example.args else {"y"}  # only the indices say how long it is
+    unknown = set() if example.args.keys() & {"m", "mb"} else {"y"}  # only the indices say how long it is
     unknown |= set() if "nnz" in example.args else {"csrColIndA"}  # the info has its own copy
     for name in example.host.keys() - unknown:
         refused(example.status(**{name: example.args[name][:-1]}), INVALID_VALUE, name)
@@ -137,9 +139,11 @@ def test_too_small_an_nnz_does_not_hide_short_values(example):
 
 @cpu_only
 def test_a_size_that_is_negative_or_too_large(example):
-    for name in example.args.keys() & {"m", "n", "k", "nnz", "lda", "ldb", "ldc", "ldx"}:
+    in_blocks = {"mb", "nb", "kb", "nnzb", "blockDim", "blockSize", "sizeOfMask"}
+    for name in example.args.keys() & {"m", "n", "k", "nnz", "lda", "ldb", "ldc", "ldx", *in_blocks}:
         refused(example.status(**{name: -1}), INVALID_VALUE, name)
-        refused(example.status(**{name: INT_MAX}), INVALID_VALUE)
+        if (example.routine, name) != ("bsrsm2_analysis", "n"):  # which sizes no array
+            refused(example.status(**{name: INT_MAX}), INVALID_VALUE)
         with sdcz.options(raises=True), pytest.raises((sdcz.Error, TypeError, OverflowError), match=name):
             example.status(**{name: 2**32 + example.args[name]})
     assert example.untouched()
@@ -198,7 +202,7 @@ def test_the_cpu_refuses_corrupt_indices(example):
     assert_corruption_is_refused(example)
     if "transA" in example.args:
         assert_corruption_is_refused(example, transA=T)
-    if "descrA" in example.args and example.routine not in ANALYSES:
+    if "csrValA" in example.args and example.routine not in ANALYSES:
         assert_corruption_is_refused(example, descrA=descriptor(SYMMETRIC))
 
 

@@ -10,10 +10,11 @@ from sdcz.rf import pivot_growth
 from sdcz_kernels.cuda.tuning import TUNING
 from sdcz_kernels.cuda.warm import instances
 from tests.support.banded import sweep_bands
+from tests.support.blocks import BlockSystem, check_bsrmv, check_bsrxmv, dominant_blocks, random_blocks
 from tests.support.examples import ROUTINES, Example, exists
 from tests.support.extended import sweep_halves
 from tests.support.library import HERMITIAN, LOWER, UPPER, H, Library, N, T, ok
-from tests.support.matrices import PATTERNS, dominant, random_csr, shuffle_rows, skewed_csr, with_values
+from tests.support.matrices import PATTERNS, banded, dominant, random_csr, shuffle_rows, skewed_csr, with_values
 from tests.support.numbers import PRECISIONS, D, S, Z
 from tests.support.products import check_csrmm, check_csrmv, check_gemmi
 from tests.support.refactorization import CSC, Problem, scrambled
@@ -77,9 +78,21 @@ def sweep_refactorization(lib, rng):
         assert pivot_growth(problem.handle) < 10
 
 
+def sweep_blocks(lib, rng):
+    a = random_blocks(rng, lib.precision, skewed_csr(rng, D, (60, 300)), 3)
+    check_bsrmv(lib, rng, a)
+    with sdcz.options(deterministic=True):
+        check_bsrxmv(lib, rng, a, op=H)
+    for size in (2, 3, 9, 6, 4, 8):  # 9 is in tiles of 5
+        a = dominant_blocks(rng, lib.precision, banded(5, 2), size, hermitian=True)
+        BlockSystem(lib, "bsrsv2", a, fill=UPPER).check_solve(rng)
+        BlockSystem(lib, "bsrilu02" if size % 2 else "bsric02", a).check_factor()
+
+
 SWEEPS = (
     sweep_routines,
     sweep_bands,
+    sweep_blocks,
     sweep_halves,
     sweep_products,
     sweep_refactorization,

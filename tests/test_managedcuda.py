@@ -58,7 +58,7 @@ def overload(example, device_scalars=False):
 
 @pytest.mark.parametrize(
     ("routine", "precision"),
-    [(r, p) for r in PARAMETERS for p in PRECISIONS if exists(r, p) and r not in ANALYSES],
+    [(r, p) for r in PARAMETERS for p in PRECISIONS if exists(r, p) and r not in ANALYSES and "bsr" not in r],
     ids=str,
 )
 def test_host_and_device_overloads_agree_with_c(context, lib, routine):

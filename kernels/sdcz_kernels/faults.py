@@ -13,6 +13,12 @@ def bad_pointer(address: int, row: int, start: int, end: int, base: int, capacit
     return BadData(address, f"must stay within the {capacity} entries of the index and value arrays, but {span}")
 
 
+def bad_range(starts: int, ends: int, row: int, start: int, end: int, base: int, capacity: int) -> BadData:
+    """As `bad_pointer`, for rows whose starts and ends are in two arrays."""
+    rule = f"must keep rows within the {capacity} stored blocks, but row {row + base} runs from {start} to {end}"
+    return BadData(ends if base <= start <= capacity + base else starts, rule)
+
+
 def bad_column(address: int, row: int, index: int, base: int, extent: int) -> BadData:
     return BadData(address, f"holds {index} in row {row + base}, outside {base}..{extent - 1 + base}")
 

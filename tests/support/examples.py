@@ -6,13 +6,18 @@ A new routine joins those tests with a line in `PARAMETERS`, and values in `Exam
 import numpy as np
 
 import sdcz
+from tests.support.blocks import BY_COLUMNS, dominant_blocks
 from tests.support.library import GENERAL, HERMITIAN, USE_LEVEL, N, descriptor, new_info
-from tests.support.matrices import random_dominant
+from tests.support.matrices import banded, random_dominant
 
-SIZE = 40
+SIZE, BLOCK = 40, 4
 _CSR = "descrA csrValA csrRowPtrA csrColIndA"
 _OLD_FACTOR = "trans m descrA *csrValA_ValM csrRowPtrA csrColIndA info"
 _FACTOR = "m nnz descrA *csrValA_valM csrRowPtrA csrColIndA info policy pBuffer"
+_BSR = "descrA bsrValA bsrRowPtrA bsrColIndA"
+_BSRSM = "descrA bsrVal bsrRowPtr bsrColInd blockSize info"
+_BLOCK_ANALYSIS = "dirA mb nnzb descrA bsrVal bsrRowPtr bsrColInd blockDim info policy"
+_BLOCK_FACTOR = "dirA mb nnzb descrA *bsrVal bsrRowPtr bsrColInd blockDim info policy pBuffer"
 
 # The vendor's parameter names after `handle`. A star marks an output.
 PARAMETERS = {
@@ -41,12 +46,24 @@ PARAMETERS = {
     "csrilu02": _FACTOR,
     "csric02_analysis": f"m nnz {_CSR} info policy pBuffer",
     "csric02": _FACTOR,
+    "bsrmv": f"dirA transA mb nb nnzb alpha {_BSR} blockDim x beta *y",
+    "bsrxmv": "dirA transA sizeOfMask mb nb nnzb alpha descrA bsrValA bsrMaskPtrA bsrRowPtrA bsrEndPtrA bsrColIndA "
+    "blockDim x beta *y",
+    "bsrmm": f"dirA transA transB mb n kb nnzb alpha {_BSR} blockSize B ldb beta *C ldc",
+    "bsrsv2_analysis": f"dirA transA mb nnzb {_BSR} blockDim info policy pBuffer",
+    "bsrsv2_solve": f"dirA transA mb nnzb alpha {_BSR} blockDim info f *x policy pBuffer",
+    "bsrsm2_analysis": f"dirA transA transXY mb n nnzb {_BSRSM} policy pBuffer",
+    "bsrsm2_solve": f"dirA transA transXY mb n nnzb alpha {_BSRSM} B ldb *X ldx policy pBuffer",
+    "bsrilu02_analysis": f"{_BLOCK_ANALYSIS} pBuffer",
+    "bsrilu02": _BLOCK_FACTOR,
+    "bsric02_analysis": f"{_BLOCK_ANALYSIS} pInputBuffer",
+    "bsric02": _BLOCK_FACTOR,
 }
 ROUTINES = tuple(PARAMETERS)
 ANALYSES = tuple(routine for routine in ROUTINES if routine.endswith("_analysis"))
 COMPUTATIONS = tuple(routine for routine in ROUTINES if routine not in ANALYSES)
 SCALARS = ("alpha", "beta", "c", "s")
-ENUMS = ("trans", "transA", "transB", "idxBase", "policy")
+ENUMS = ("trans", "transA", "transB", "transXY", "dirA", "idxBase", "policy")
 
 
 def with_parameter(*names):
@@ -80,10 +97,10 @@ class Example:
         groups = {
             "handle": lib.handle,
             "trans transA": op,
-            "transB": N,
+            "transB transXY": N,
             "idxBase": 0,
             "policy": USE_LEVEL,
-            "pBuffer": None,
+            "pBuffer pInputBuffer": None,
             "m n k lda ldb ldc ldx": SIZE,
             "nnz": count if sparse_vector else a.nnz,
             "alpha c": 0.75,
@@ -101,7 +118,25 @@ class Example:
             "A B": lib.precision.random(rng, SIZE * SIZE),
             "C X": lib.precision.random(rng, SIZE * SIZE),
         }
+        if "bsr" in self.routine:
+            groups |= self._block_groups(rng)
         return {name: value for names, value in groups.items() for name in names.split()}
+
+    def _block_groups(self, rng):
+        a = dominant_blocks(rng, self.lib.precision, banded(SIZE // BLOCK, 2), BLOCK, hermitian=True)
+        pointers = a.pattern.indptr
+        return {
+            "dirA": BY_COLUMNS,
+            "mb nb kb": SIZE // BLOCK,
+            "nnzb": a.nnz,
+            "blockDim blockSize": BLOCK,
+            "sizeOfMask": 3,
+            "bsrValA bsrVal": a.stored(BY_COLUMNS),
+            "bsrRowPtrA bsrRowPtr": pointers[:-1] if self.routine == "bsrxmv" else pointers,
+            "bsrEndPtrA": pointers[1:],
+            "bsrMaskPtrA": np.array([7, 0, 4], np.int32),
+            "bsrColIndA bsrColInd": a.pattern.indices,
+        }
 
     def status(self, **changes):
         assert changes.keys() <= self.args.keys()

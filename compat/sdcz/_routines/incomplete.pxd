@@ -1,5 +1,5 @@
 from sdcz._core.calls cimport Call
-from sdcz._routines.analysis cimport Analysis, Form
+from sdcz._routines.analysis cimport Analysis, Form, Plan
 from sdcz._routines.handles cimport Descriptor
 from sdcz_kernels.views cimport Csr, Scalar
 
@@ -9,6 +9,7 @@ cdef inline Form cholesky_form(Descriptor descr) noexcept:
     return Form(descr.upper, True)
 
 
+cdef int require_order(Plan plan, Csr a) except -1
 cdef int analyse(Call call, Csr a, Analysis info) except -1
 cdef int lu(Call call, int operation, Csr a, Analysis info) except -1
 cdef int cholesky(Call call, Descriptor descr, Csr a, Analysis info) except -1

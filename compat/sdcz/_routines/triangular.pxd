@@ -1,9 +1,11 @@
 from sdcz._core.calls cimport Call, Output
-from sdcz._routines.analysis cimport Analysis
+from sdcz._routines.analysis cimport Analysis, Form
 from sdcz._routines.handles cimport Descriptor
 from sdcz_kernels.views cimport Csr, Dense, Scalar
 
 
+cdef Form solve_form(int operation, Descriptor descr) noexcept
+cdef Dense set_aside(Call call, Dense b, Dense x) except *
 cdef int analyse(Call call, int operation, Descriptor descr, Csr a, Analysis info, bint track_pivots) except -1
 cdef int solve(
     Call call, Scalar alpha, int operation, Descriptor descr, Csr a, Analysis info, Dense b, Dense x

@@ -17,6 +17,16 @@ cdef Form solve_form(int operation, Descriptor descr) noexcept:
     return Form(transposed, transposed == (descr.upper != 0))
 
 
+cdef Dense set_aside(Call call, Dense b, Dense x) except *:
+    """b, or a copy of it if one column's solution would land on another's right-hand side."""
+    cdef size_t size
+    if b.data == x.data and b.col_stride != x.col_stride and b.rows and b.cols > 1:
+        size = (b.col_stride * (b.cols - 1) + b.rows) * element_size(call.precision)
+        b.data = call.scratch(size)
+        call.queue().copy(b.data, x.data, size)
+    return b
+
+
 cdef int analyse(Call call, int operation, Descriptor descr, Csr a, Analysis info, bint track_pivots) except -1:
     """Do all that the next call will need, so that it neither waits nor allocates."""
     cdef Queue q = call.queue()
@@ -41,13 +51,7 @@ cdef int solve(
     cdef Schedule schedule = plan.schedule(q, form)
     schedule.prepare_solve(q)
     info.adopt(q, plan)
-    cdef size_t size
-    if b.data == x.data and b.col_stride != x.col_stride and b.rows and b.cols > 1:
-        # One column's solution would land on another's right-hand side.
-        size = (b.col_stride * (b.cols - 1) + b.rows) * element_size(call.precision)
-        b.data = call.scratch(size)
-        q.copy(b.data, x.data, size)
-    cdef Solve system = Solve(a.values, operation == ADJOINT, descr.unit, alpha, b, x)
+    cdef Solve system = Solve(a.values, operation == ADJOINT, descr.unit, alpha, set_aside(call, b, x), x)
     return schedule.solve(q, call.precision, &system, plan.pivot_cell())
 
 

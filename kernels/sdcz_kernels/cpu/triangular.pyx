@@ -80,6 +80,11 @@ cdef class HostPattern(Pattern):
         return result
 
 
+cdef Graph graph_of(Pattern pattern) noexcept:
+    """A view that lasts as long as `pattern`."""
+    return (<HostPattern>pattern).graph
+
+
 # What is made on first use is kept only if no other thread got there while the GIL was released.
 cdef class HostSchedule(Schedule):
     cdef HostPattern pattern

@@ -4,12 +4,11 @@
 from libc.stdint cimport uintptr_t
 
 from sdcz_kernels.cuda.checks cimport Inspection
-from sdcz_kernels.cuda.dataflow cimport Triangle
 from sdcz_kernels.cuda.runtime cimport Kernel, cover, pack
 from sdcz_kernels.cuda.schedule cimport analyse
 from sdcz_kernels.cuda.sorting cimport key_offsets, sort_positions
 from sdcz_kernels.queues cimport Block, Queue
-from sdcz_kernels.triangular cimport Pattern, Schedule, Triangular
+from sdcz_kernels.triangular cimport Schedule, Triangular
 from sdcz_kernels.views cimport Csr
 
 from sdcz_kernels import faults
@@ -50,6 +49,13 @@ cdef class CudaPattern(Pattern):
         cdef Triangle triangle = self.view
         triangle.lower = lower
         return analyse(q, triangle, self.nnz, self.block)
+
+
+cdef Triangle triangle_of(Pattern pattern, bint lower) noexcept:
+    """A view that lasts as long as `pattern`."""
+    cdef Triangle triangle = (<CudaPattern>pattern).view
+    triangle.lower = lower
+    return triangle
 
 
 cdef class CudaTriangular(Triangular):

@@ -66,6 +66,25 @@ class Tuning:
     banded_wide_sweep_systems = 4  # the same for pentadiagonal ones
     banded_wide_sweep_rows = 256
 
+    # Block products
+    BSR_THREADS = 256
+    BSR_BLOCKS = 5
+    BSR_BATCH = 4  # loads of 16 bytes that a thread has in flight, or twice as many narrower ones
+    BSR_PANEL_BYTES = 64
+    bsr_wide_loads = True
+    bsr_group_blocks = 8  # that a group of threads takes of an average row
+    bsr_long_blocks = 64  # a row that would give each group more gets the whole thread block
+
+    # Block solves and factorizations
+    BSR_SLEEP = 0
+    BSR_SOLVE_THREADS = 128
+    BSR_FACTOR_THREADS = 128
+    BSR_FACTOR_BYTES = 192  # of earlier tiles that a lane waits for at once
+    BSR_EAGER_SIDE = 4  # larger tiles are watched by one cell
+    bsr_solve_lookahead = 8
+    bsr_solve_panel = 32
+    bsr_factor_lookahead = 4
+
     # Sorting and scanning
     sort_least_segment = 256  # keys to a warp
     sort_most_segment = 2048

@@ -1,0 +1,24 @@
+# Gathers the loose C arguments of a matrix in blocks into views.
+
+from sdcz._core.calls cimport Call
+from sdcz._routines.operands cimport csr
+from sdcz_kernels.blocks cimport Blocking, Bsr, area
+from sdcz_kernels.views cimport Array
+
+
+# `direction` is in the order of cusparseDirection_t.
+cdef inline Blocking blocking(int direction, int rows, int cols) noexcept:
+    return Blocking(rows, cols, direction == 0)
+
+
+cdef inline Blocking square(int direction, int size) noexcept:
+    return blocking(direction, size, size)
+
+
+cdef inline Bsr bsr(
+    Call call, int rows, int cols, int count, Array values, Array ptr, Array ind, int base, Blocking block
+) except *:
+    values.length //= area(block)
+    cdef Bsr a
+    a.pattern, a.block = csr(call, rows, cols, count, values, ptr, ind, base), block
+    return a

@@ -1,0 +1,12 @@
+from sdcz._core.calls cimport Call
+from sdcz_kernels.blocks cimport Bsr
+from sdcz_kernels.views cimport Array, Dense, Scalar
+
+
+cdef int multiply(
+    Call call, Scalar alpha, int operation, Bsr a, int operation_b, Dense b, Scalar beta, Dense c
+) except -1
+cdef int multiply_vector(Call call, Scalar alpha, int operation, Bsr a, Array x, Scalar beta, Array y) except -1
+cdef int multiply_selected(
+    Call call, Scalar alpha, int operation, Bsr a, int count, Array mask, Array ends, Array x, Scalar beta, Array y
+) except -1

@@ -1,0 +1,71 @@
+"""Products of a matrix in square blocks with dense vectors and matrices."""
+
+from libc.stdint cimport int64_t
+
+from sdcz._routines cimport products as scalar
+from sdcz._routines.handles cimport Descriptor
+from sdcz._routines.operands cimport column, oriented
+from sdcz_kernels.blocks cimport BlockProduct, Selection, block_products, rows_read
+from sdcz_kernels.checks cimport checks
+from sdcz_kernels.queues cimport HOST, Queue
+from sdcz_kernels.views cimport ADJOINT, PLAIN, Operation, SparseVector
+
+cdef Descriptor GENERAL_MATRIX = Descriptor()
+
+
+cdef inline int result_rows(int operation, Bsr a) noexcept:
+    """The block rows of op(a)."""
+    return a.pattern.rows if operation == PLAIN else a.pattern.cols
+
+
+cdef inline Dense operand(int operation, Bsr a, Array x) noexcept:
+    return column(x, <int64_t>(a.pattern.cols if operation == PLAIN else a.pattern.rows) * a.block.rows)
+
+
+cdef inline Dense result(int operation, Bsr a, Array y) noexcept:
+    return column(y, <int64_t>result_rows(operation, a) * a.block.rows)
+
+
+cdef int multiply(
+    Call call, Scalar alpha, int operation, Bsr a, int operation_b, Dense b, Scalar beta, Dense c
+) except -1:
+    """c = alpha op(a) op(b) + beta c."""
+    if a.block.rows == 1:
+        return scalar.multiply(call, alpha, operation, GENERAL_MATRIX, a.pattern, operation_b, b, beta, c)
+    cdef Queue q = call.queue()
+    if call.check:
+        checks(q).csr(q, a.pattern, True)
+    cdef BlockProduct product = BlockProduct(
+        alpha=alpha,
+        op=<Operation>operation,
+        a=a,
+        selection=Selection(NULL, a.pattern.ptr + 1, result_rows(operation, a)),
+        b=oriented(b, operation_b),
+        conjugate_b=operation_b == ADJOINT,
+        beta=beta,
+        c=c,
+        deterministic=call.deterministic,
+    )
+    return block_products(q).multiply(q, call.precision, &product)
+
+
+cdef int multiply_vector(Call call, Scalar alpha, int operation, Bsr a, Array x, Scalar beta, Array y) except -1:
+    return multiply(call, alpha, operation, a, PLAIN, operand(operation, a, x), beta, result(operation, a, y))
+
+
+cdef int multiply_selected(
+    Call call, Scalar alpha, int operation, Bsr a, int count, Array mask, Array ends, Array x, Scalar beta, Array y
+) except -1:
+    """Only the `count` block rows of y that `mask` lists change. Row i of `a` stops at ends[i]."""
+    cdef Queue q = call.queue()
+    cdef Selection selection = Selection(<const int*>mask.data, <const int*>ends.data, count)
+    cdef BlockProduct product = BlockProduct(
+        alpha, <Operation>operation, a, selection, operand(operation, a, x), False, beta, result(operation, a, y),
+        call.deterministic,
+    )
+    cdef SparseVector rows = SparseVector(NULL, selection.rows, count, a.pattern.base)
+    if call.check or q.device == HOST:
+        checks(q).indices(q, rows, result_rows(operation, a), call.check)
+    if call.check:
+        block_products(q).check(q, a.pattern, rows_read(&product))
+    return block_products(q).multiply(q, call.precision, &product)

@@ -1,0 +1,55 @@
+"""Matrices of dense blocks: products, triangular solves, incomplete factorizations and conversions."""
+
+
+cdef class BlockProducts:
+    """The blocks are square."""
+
+    cdef int multiply(self, Queue q, Precision p, const BlockProduct* product) except -1:
+        """c = alpha op(a) b + beta c in the selected rows. c is not read when beta is 0.
+
+        Rows may be unsorted and repeat a column. The CPU raises BadData for a wrong pointer or index; the selected
+        rows themselves must be in range.
+        """
+        raise NotImplementedError
+
+    cdef int check(self, Queue q, Csr a, Selection selection) except -1:
+        """Raise BadData for the first selected row with a wrong pointer or index. Waits, and writes nothing."""
+        raise NotImplementedError
+
+
+cdef class BlockSchedule(Schedule):
+    """A Schedule whose entries are square blocks. Its pivots are block rows, and it has no levels of its own.
+
+    The triangle is that of the whole matrix, so it takes half of each diagonal block.
+    """
+
+    cdef int prepare_factor(self, Queue q, Factorization kind) except -1:
+        """As `prepare_solve`, for `factor`. The pattern must not be a transposed one."""
+        raise NotImplementedError
+
+
+cdef class BlockTriangular:
+    """The way in to a backend's BlockSchedule."""
+
+    cdef BlockSchedule schedule(self, Queue q, Pattern pattern, Schedule levels, bint lower, Blocking block):
+        """`levels` is the pattern's own schedule of that triangle."""
+        raise NotImplementedError
+
+
+cdef class BlockConversions:
+    """Each takes a matrix that `Checks.csr` has passed, with the `count` of blocks that it gave."""
+
+    cdef int64_t reblock(self, Queue q, Precision p, Bsr a, BsrOutput c) except -1:
+        """Cut `a` into c's blocks, keep those that touch a block of `a`, and return how many. Waits.
+
+        Rows come out sorted, with repeated entries added up. Nothing is written if the blocks exceed c's capacity.
+        """
+        raise NotImplementedError
+
+    cdef int expand(self, Queue q, Precision p, Bsr a, int64_t count, BsrOutput c) except -1:
+        """Write every element of every block as a CSR entry, in the order of the blocks."""
+        raise NotImplementedError
+
+    cdef int transpose(self, Queue q, Precision p, Bsr a, int64_t count, BsrOutput c) except -1:
+        """List the blocks by column, and within a column by row. Their insides stay as they are."""
+        raise NotImplementedError

@@ -1,0 +1,42 @@
+"""The CPU's BlockSchedule. Rows are taken in their own order, so there is nothing to prepare."""
+
+from sdcz_kernels.blocks cimport Blocking, BlockSchedule, BlockTriangular
+from sdcz_kernels.cpu cimport block_factors, block_solves
+from sdcz_kernels.cpu.triangular cimport graph_of
+from sdcz_kernels.queues cimport Queue
+from sdcz_kernels.triangular cimport Boost, Factorization, Pattern, Schedule, Solve
+from sdcz_kernels.views cimport Precision
+
+
+cdef class HostBlockSchedule(BlockSchedule):
+    cdef Pattern pattern
+    cdef bint lower
+    cdef Blocking block
+
+    cdef int prepare_solve(self, Queue q) except -1:
+        return 0
+
+    cdef int prepare_factor(self, Queue q, Factorization kind) except -1:
+        return 0
+
+    cdef int solve(self, Queue q, Precision p, const Solve* system, int* pivot) except -1:
+        cdef int row = block_solves.solve(p, graph_of(self.pattern), self.lower, self.block, system)
+        if pivot != NULL:
+            pivot[0] = row
+        return 0
+
+    cdef int factor(self, Queue q, Precision p, Factorization kind, void* values, Boost boost, int* pivot) except -1:
+        cdef int row = block_factors.factor(p, graph_of(self.pattern), self.block, kind, values, boost)
+        if pivot != NULL:
+            pivot[0] = row
+        return 0
+
+
+cdef class HostBlockTriangular(BlockTriangular):
+    cdef BlockSchedule schedule(self, Queue q, Pattern pattern, Schedule levels, bint lower, Blocking block):
+        cdef HostBlockSchedule result = HostBlockSchedule()
+        result.pattern, result.lower, result.block = pattern, lower, block
+        return result
+
+
+PRIMITIVES = HostBlockTriangular()

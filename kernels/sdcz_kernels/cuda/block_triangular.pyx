@@ -1,0 +1,169 @@
+# distutils: language = c++
+"""Launchers of src/blocks/seats.cu, solve.cu and factor.cu."""
+
+from libc.stdint cimport int64_t
+
+from sdcz_kernels.blocks cimport Blocking, BlockSchedule, BlockTriangular
+from sdcz_kernels.cuda.dataflow cimport Cells, Triangle, resident_blocks
+from sdcz_kernels.cuda.runtime cimport Kernel, Shape, ceil_div, cover, pack
+from sdcz_kernels.cuda.sorting cimport scan
+from sdcz_kernels.cuda.triangular cimport triangle_of
+from sdcz_kernels.queues cimport Block, Queue
+from sdcz_kernels.triangular cimport IC0, Boost, Factorization, Pattern, Schedule, Solve
+from sdcz_kernels.views cimport Dense, Precision, Scalar, column_range, element_size
+
+from sdcz_kernels.cuda.tuning import TUNING
+
+
+cdef struct Seating:
+    void* seats
+    int64_t slices
+    int per_slice
+    int split
+    int strips
+    Blocking block
+
+
+cdef struct System:
+    const void* values
+    Dense b
+    Dense x
+    Scalar alpha
+    bint conjugate
+    bint unit
+
+
+cdef struct Elimination:
+    void* values
+    void* posted
+    void* tasks
+    int64_t task_count
+    Triangle columns
+    Scalar tolerance
+    Scalar boost
+    bint boosts
+    bint cholesky
+
+
+cdef enum:
+    SEAT_BYTES = 16
+    SOLVE_BATCH = 4  # the most tiles that a group of lanes waits for at once, as in solve.cu
+
+
+SIDES = (2, 3, 4, 5, 6, 8)  # of the tiles that the kernels are compiled for
+cdef Kernel SEAT_ROWS = Kernel("blocks/seats.cu", "seat_block_rows")
+cdef Kernel LIST_TASKS = Kernel("blocks/seats.cu", "list_tasks")
+cdef Kernel SOLVE = Kernel("blocks/solve.cu", "solve_blocks<{T}, {V}>", SIDES)
+cdef Kernel FACTOR = Kernel("blocks/factor.cu", "factor_blocks<{T}, {V}>", SIDES)
+
+
+cdef class Plan:
+    """The seats for one kernel and, for a factorization, its tasks and the columns of U."""
+
+    cdef Block seats, tasks
+    cdef Seating seating
+    cdef int task_count
+    cdef Pattern columns
+
+
+cdef class CudaBlockSchedule(BlockSchedule):
+    cdef Pattern pattern
+    cdef Schedule order
+    cdef Triangle triangle
+    cdef Blocking block
+    cdef int strips, side, variant
+    cdef Plan solving
+    cdef dict factoring  # by Factorization
+
+    cdef Plan seat(self, Queue q, int split):
+        cdef Plan plan = Plan()
+        cdef int per_slice = 32 // self.side // split, levels = self.order.levels
+        cdef int64_t slices = ceil_div(self.triangle.rows + <int64_t>max(levels - 1, 0) * (per_slice - 1), per_slice)
+        plan.seats = q.allocate(slices * per_slice * SEAT_BYTES)
+        plan.seating.seats, plan.seating.slices, plan.seating.per_slice = plan.seats.data, slices, per_slice
+        plan.seating.split, plan.seating.strips, plan.seating.block = split, self.strips, self.block
+        q.fill(plan.seats.data, 0xFF, plan.seats.size)
+        SEAT_ROWS.run(q, cover(self.triangle.rows), pack(
+            self.triangle, self.order.level_rows.data, self.order.level_ptr.data, levels, plan.seating
+        ))
+        return plan
+
+    cdef int prepare_solve(self, Queue q) except -1:
+        if self.solving is not None:
+            return 0
+        # An average row should wait once. Half of the entries are taken to lie in the triangle.
+        cdef int64_t rows = self.triangle.rows, tiles = (self.pattern.nnz - rows) * self.strips // 2
+        cdef int split = 1
+        while 2 * split * self.side <= 32 and split * SOLVE_BATCH * rows < tiles:
+            split *= 2
+        self.solving = self.seat(q, split)
+        return 0
+
+    cdef int prepare_factor(self, Queue q, Factorization kind) except -1:
+        if kind in self.factoring:
+            return 0
+        cdef Plan plan = self.seat(q, 1)
+        cdef int64_t slices = plan.seating.slices
+        cdef Block offsets = q.scratch(sizeof(int) * (slices + 1))
+        cdef int* total = <int*>offsets.data + slices
+        cdef int upper_too = kind != IC0
+        q.fill(total, 0, sizeof(int))
+        LIST_TASKS.run(q, cover(slices), pack(self.triangle, plan.seating, upper_too, offsets.data, <void*>NULL))
+        scan(q, <int*>offsets.data, slices + 1)
+        q.download(&plan.task_count, total, sizeof(int))
+        if plan.task_count < 0:
+            raise MemoryError("the analysis of this matrix needs more than 2^31 tasks")
+        plan.tasks = q.allocate(2 * sizeof(int) * plan.task_count)
+        LIST_TASKS.run(q, cover(slices), pack(self.triangle, plan.seating, upper_too, offsets.data, plan.tasks.data))
+        plan.columns = self.pattern if kind == IC0 else self.pattern.transposed(q)
+        self.factoring[kind] = plan
+        return 0
+
+    cdef Shape shape(self, Queue q, int64_t warps, int64_t columns, int lookahead, int threads) except *:
+        cdef int64_t tickets = ceil_div(warps, threads // 32) * columns
+        return Shape(resident_blocks(q, tickets, self.order.levels, lookahead, threads), threads, 0)
+
+    cdef int solve(self, Queue q, Precision p, const Solve* system, int* pivot) except -1:
+        cdef Seating seating = self.solving.seating
+        cdef int64_t width = min(system.x.cols, <int64_t>TUNING.bsr_solve_panel), first = 0
+        cdef Cells cells = Cells(q, system.x.rows * width * element_size(p))
+        if system.x.rows == 0 or width == 0:
+            return cells.blank(q, pivot)
+        cdef int lookahead = TUNING.bsr_solve_lookahead
+        cdef Shape shape = self.shape(q, seating.slices * self.strips, width, lookahead, TUNING.BSR_SOLVE_THREADS)
+        cdef System part = System(system.values, system.b, system.x, system.alpha, system.conjugate, system.unit)
+        while first < system.x.cols:
+            part.b, part.x = column_range(system.b, p, first, width), column_range(system.x, p, first, width)
+            cells.blank(q, pivot)
+            SOLVE.launch(q, p, self.variant, shape, pack(self.triangle, seating, part, cells.data, cells.ticket, pivot))
+            first += width
+        return 0
+
+    cdef int factor(
+        self, Queue q, Precision p, Factorization kind, void* values, Boost boost, int* pivot
+    ) except -1:
+        cdef Plan plan = self.factoring[kind]
+        cdef int64_t tiles = <int64_t>self.strips * self.strips
+        cdef Cells cells = Cells(q, self.pattern.nnz * tiles * self.side * self.side * element_size(p))
+        cdef Elimination job = Elimination(
+            values, cells.data, plan.tasks.data, plan.task_count, triangle_of(plan.columns, True),
+            boost.tolerance, boost.value, boost.enabled, kind == IC0,
+        )
+        cdef int lookahead = TUNING.bsr_factor_lookahead
+        cdef Shape shape = self.shape(q, plan.task_count * tiles, 1, lookahead, TUNING.BSR_FACTOR_THREADS)
+        cells.blank(q, pivot)
+        return FACTOR.launch(q, p, self.variant, shape, pack(self.triangle, plan.seating, job, cells.ticket, pivot))
+
+
+cdef class CudaBlockTriangular(BlockTriangular):
+    cdef BlockSchedule schedule(self, Queue q, Pattern pattern, Schedule levels, bint lower, Blocking block):
+        cdef CudaBlockSchedule result = CudaBlockSchedule()
+        levels.find_levels(q)
+        result.pattern, result.order, result.triangle = pattern, levels, triangle_of(pattern, lower)
+        result.block, result.strips, result.factoring = block, ceil_div(block.rows, SIDES[-1]), {}
+        result.side = min([side for side in SIDES if side * result.strips >= block.rows])
+        result.variant = SIDES.index(result.side)
+        return result
+
+
+PRIMITIVES = CudaBlockTriangular()

@@ -1,0 +1,42 @@
+// The structs of blocks.pxd, field by field.
+#pragma once
+#include "views.cuh"
+
+struct Blocking {
+    int rows, cols, by_rows;
+
+    __device__ int64 area() const { return int64(rows) * cols; }
+    __device__ int row_step() const { return by_rows ? cols : 1; }
+    __device__ int col_step() const { return by_rows ? 1 : rows; }
+};
+
+template <typename T>
+struct Bsr {
+    Csr<T> pattern;
+    Blocking block;
+
+    __device__ T* values(int64 k) const { return pattern.values + k * block.area(); }
+};
+
+struct Selection {
+    const int* rows;
+    const int* ends;
+    int count;
+
+    __device__ int row(int nth, int base) const { return rows ? rows[nth] - base : nth; }
+
+    template <typename T>
+    __device__ int2 blocks(const Csr<T>& a, int row) const {
+        return make_int2(a.ptr[row] - a.base, min(int64(ends[row] - a.base), a.capacity));
+    }
+};
+
+template <typename T>
+struct BsrOutput {
+    T* values;
+    int* ptr;
+    int* ind;
+    int64 capacity;
+    int base;
+    Blocking block;
+};

@@ -1,0 +1,5 @@
+from sdcz_kernels.cuda.dataflow cimport Triangle
+from sdcz_kernels.triangular cimport Pattern
+
+
+cdef Triangle triangle_of(Pattern pattern, bint lower) noexcept
