@@ -54,6 +54,7 @@ def extension(root: str, path: Path) -> Extension:
     return Extension(
         name,
         [str(path)],
+        depends=[str(header) for header in path.parent.glob("src/*.h") if cpp],
         include_dirs=[numpy.get_include(), *ROOTS],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION"), ("CYTHON_CCOMPLEX", "0")],
         extra_compile_args=[level, "-g0", *cpp],

@@ -36,13 +36,27 @@ def history(routine: model.Routine) -> list[str]:
 def docstring(routine: model.Routine, precision: str) -> str:
     parameters = "\n".join(entry(argument.name, argument) for argument in routine.arguments)
     typed = [f"T is {_DTYPES[precision]}."] if precision else []
-    returns = "Raises `sdcz.Error` if it fails." if routine.returns else "Returns a status; see `sdcz.last_error`."
+    if routine.declaration.precisions and not precision:
+        typed = ["T is the type of the arrays, or `dtype` where addresses hide it."]
+    returns = "Returns a status; see `sdcz.last_error`."
+    if routine.returns or routine.result in ("int", "str"):
+        returns = "Raises `sdcz.Error` if it fails."
+    elif routine.result == "void":
+        returns = "An error is printed, and left in `sdcz.last_error`."
     notes = " ".join([*typed, returns, *history(routine)])
     return quoted(f"{routine.summary}\n\n{textwrap.fill(notes, 110)}\n\nParameters\n----------\n{parameters}")
 
 
 def _constraint(kind: model.Kind) -> str:
     match kind:
+        case model.Integer(nonzero=True):
+            return "not 0"
+        case model.Letter(letters):
+            return f"one of the letters {letters}"
+        case model.Batch(count, member, step):
+            return f"{count.text} arrays; for each, {_constraint(member)}{f', in steps of {step}' if step else ''}"
+        case model.Factors(count):
+            return f"{count.text} values, or one number for all"
         case model.Integer(least, most):
             return " and ".join(f"at {side} {x.text}" for side, x in (("least", least), ("most", most)) if x)
         case model.Instance(_, matrix_types) if matrix_types:
@@ -70,8 +84,16 @@ def annotation(argument: model.Argument) -> str:
         case model.Stream():
             return "hints.Stream"
         case model.Instance(kind) | model.Slot(kind):
-            return f"types.{kind.name} | None"
-        case model.Cell():
+            return f"{' | '.join(f'types.{name}' for name in (kind.name, *kind.twins))} | None"
+        case model.Letter() | model.Text():
+            return "str"
+        case model.Ignored():
+            return "object"
+        case model.Batch():
+            return "hints.Batch"
+        case model.Cell(with_data=True):
+            return "hints.Output | int"
+        case model.Cell() | model.Factors():
             return "hints.Scalar" if argument.direction == "in" else "hints.Output"
         case model.Vector() | model.Pointers() | model.Matrix() | model.Workspace():
             return "hints.Memory"

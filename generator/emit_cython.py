@@ -16,7 +16,8 @@ from libc.stdint cimport int64_t
 from sdcz._core.calls cimport Call, Output
 from sdcz._core.entry cimport invoke
 from sdcz._core.objects cimport Opaque, Stream
-from sdcz._core.signatures cimport Body, Routine, Spelling, define
+from sdcz._core.signatures cimport Body, Routine, Spelling, define, with_dtype
+from sdcz_kernels.batches cimport Matrices
 from sdcz_kernels.views cimport Array, Dense, Scalar
 """
 _ELEMENTS = {"float": "f4", "double": "f8", "int": "i4", "magma_int_t": "i4", "T": "T", "R": "R", "void": "any"}
@@ -25,6 +26,8 @@ _ELEMENTS = {"float": "f4", "double": "f8", "int": "i4", "magma_int_t": "i4", "T
 def family_module(library: model.Library, family: model.Family) -> str:
     modules = sorted({module for routine in family.routines for module in _modules(routine)})
     lines = [BANNER, quoted(family.title), "", _HEADER]
+    if any(isinstance(each.kind, model.Batch) for routine in family.routines for each in routine.arguments):
+        lines += ["from sdcz._core cimport batches"]
     lines += [f"cimport sdcz._routines.{module} as {module}" for module in modules]
     lines += ["", f"from sdcz._generated.{library.name}_types import LIBRARY"]
     for routine in family.routines:
@@ -46,15 +49,18 @@ def _routine(routine: model.Routine) -> Iterator[str]:
     declaration = routine.declaration
     stem = declaration.pattern.replace("<t>", "_")
     yield from ("", "", f"cdef int run_{stem}(Call call) except -1:", *indented(_body(routine)), "", "")
-    returns = routine.returns.name if routine.returns else ""
+    returns = routine.returns.name if routine.returns else routine.result
     yield f"cdef Routine routine_{stem} = define("
     yield f"    LIBRARY, {declaration.pattern!r}, {declaration.precisions!r}, <Body>run_{stem}, {returns!r},"
     yield from ("    (", *(f"        {_parameter(argument)!r}," for argument in routine.arguments), "    ),", ")")
     names = "".join(f"{argument.name}, " for argument in routine.arguments)
     for symbol in declaration.symbols:
         yield f"cdef Spelling as_{symbol.name} = Spelling(routine_{stem}, {symbol.name!r}, {symbol.precision!r})"
-        yield from ("", "", f"def {symbol.name}({names[:-2]}):")
-        yield from indented([docstring(routine, symbol.precision), f"return invoke(as_{symbol.name}, ({names}))"])
+        spelling, parameters = f"as_{symbol.name}", names[:-2]
+        if declaration.precisions and not symbol.precision:
+            spelling, parameters = f"with_dtype({spelling}, dtype)", f"{names}*, dtype=None"
+        yield from ("", "", f"def {symbol.name}({parameters}):")
+        yield from indented([docstring(routine, symbol.precision), f"return invoke({spelling}, ({names}))"])
 
 
 def _parameter(argument: model.Argument) -> tuple[str, str, str, str]:
@@ -65,8 +71,14 @@ def _parameter(argument: model.Argument) -> tuple[str, str, str, str]:
     match kind:
         case model.Integer() | model.Stream() | model.Vector() | model.Matrix() | model.Workspace() | model.Loan():
             conversion = type(kind).__name__.lower()
+        case model.Letter() | model.Text() | model.Ignored() | model.Factors():
+            conversion = type(kind).__name__.lower()
+        case model.Batch(member=member):
+            conversion = "matrices" if isinstance(member, model.Matrix) else "vectors"
         case model.Pointers():
             conversion = "vector"
+        case model.Cell(with_data=True):
+            conversion = "data cell"
         case model.Choice():
             conversion, detail = "choice", base
         case model.Instance(type=opaque) | model.Slot(type=opaque):
@@ -87,10 +99,13 @@ def _body(routine: model.Routine) -> Iterator[str]:
         yield from _bounds(position, argument)
     for position, argument in numbered:
         yield from _array(position, argument, routine)
-    if any(isinstance(each.kind, model.Vector | model.Matrix) and each.direction != "in" for _, each in numbered):
+    arrays = [each for each in routine.arguments if isinstance(each.kind, model.Vector | model.Matrix | model.Batch)]
+    if any(each.direction != "in" for each in arrays):
         sharing = routine.sharing
         pair = (routine.position(sharing.first), routine.position(sharing.second), sharing.anyhow) if sharing else None
         yield f"if call.check:\n    call.refuse_overlaps{pair or (-1, -1, False)}"
+        if any(isinstance(each.kind, model.Batch) for each in arrays):
+            yield f"    batches.refuse_overlaps(call, {pair[:2] if pair else ()})"
     for position, argument in numbered:
         yield from _scalar(position, argument)
     yield routine.action.code
@@ -115,6 +130,10 @@ def _plain_value(position: int, argument: model.Argument) -> Iterator[str]:
             yield f"cdef int64_t {argument.name} = call.integer({position})"
         case model.Choice():
             yield f"cdef int {argument.name} = call.member({position})"
+        case model.Letter(letters):
+            yield f"cdef char {argument.name} = call.letter({position}, {letters.encode()!r})"
+        case model.Text():
+            yield f"cdef str {argument.name} = call.text({position})"
         case model.Stream():
             yield f"cdef Stream {argument.name} = call.given_stream({position})"
 
@@ -123,7 +142,9 @@ def _bounds(position: int, argument: model.Argument) -> Iterator[str]:
     if argument.optional:
         yield f"call.arguments[{position}].optional = {argument.optional.code}"
     match argument.kind:
-        case model.Integer(least, most):
+        case model.Integer(least, most, nonzero):
+            if nonzero:
+                yield f"call.nonzero({position})"
             if least:
                 yield f"call.at_least({position}, {_sized(least)})"
             if most:
@@ -135,8 +156,17 @@ def _bounds(position: int, argument: model.Argument) -> Iterator[str]:
 
 def _array(position: int, argument: model.Argument, routine: model.Routine) -> Iterator[str]:
     match argument.kind:
-        case model.Vector(length):
+        case model.Vector(length, behind):
             yield f"cdef Array {argument.name} = call.vector({position}, {_sized(length)})"
+            if behind:
+                yield f"call.reach_back({position}, {behind.code})"
+        case model.Batch(count, model.Matrix(rows, cols, ld)):
+            yield f"call.at_least({routine.position(ld)}, {_sized(rows)})"
+            sizes = f"{count.code}, {rows.code}, {cols.code}, {routine.position(ld)}"
+            yield f"cdef Matrices {argument.name} = batches.of_matrices(call, {position}, {sizes})"
+        case model.Batch(count, model.Vector(length), step):
+            sizes = f"{count.code}, {length.code}, {routine.position(step) if step else -1}"
+            yield f"cdef Matrices {argument.name} = batches.of_vectors(call, {position}, {sizes})"
         case model.Pointers(rows):
             wording = f"{rows.text} + 1 = {{}}".encode()
             yield f"cdef Array {argument.name} = call.pointers({position}, {rows.code}, {wording!r})"
@@ -151,5 +181,7 @@ def _array(position: int, argument: model.Argument, routine: model.Routine) -> I
 def _scalar(position: int, argument: model.Argument) -> Iterator[str]:
     if isinstance(argument.kind, model.Cell) and argument.direction == "in":
         yield f"cdef Scalar {argument.name} = call.scalar({position})"
+    elif isinstance(argument.kind, model.Factors):
+        yield f"cdef Scalar {argument.name} = batches.factors(call, {position}, {argument.kind.count.code})"
     elif isinstance(argument.kind, model.Cell | model.Loan):
         yield f"cdef Output {argument.name} = call.output({position})"

@@ -24,6 +24,9 @@ def _enum(enum: Enum, about: str, module: str) -> list[str]:
 def types_module(library: model.Library) -> str:
     lines = [BANNER, "from enum import IntEnum", "", "from sdcz._core.objects import Opaque"]
     lines += ["from sdcz._core.signatures import Library"]
+    module, _, reporter = library.reporter.partition(".")
+    if reporter:
+        lines += [f"from sdcz._routines.{module} import {reporter}"]
     for enum in library.enums:
         lines += _enum(enum, f"The C enum {enum.name}.", library.name)
     twins = library.managed.twins if library.managed else ()
@@ -33,15 +36,20 @@ def types_module(library: model.Library) -> str:
         about = f"The {kind.about}: empty until `{kind.create}`, freed by `{kind.destroy}` or the garbage collector."
         lines += [*class_header(kind.name, "Opaque", about, library.name), "    __slots__ = ()"]
     if library.statuses:
-        status = library.statuses.enum.name
-        lines += ["", "", "LIBRARY = Library(", "    {"]
-        lines += [f"        {outcome!r}: {status}.{member}," for outcome, member in library.statuses.members]
-        lines += ["    },", "    ["]
+        lines += ["", "", "LIBRARY = Library(", *_outcomes(library.statuses), "    ["]
         others = {twin.name: f"{managed.name}," for managed, twin in twins}
+        others |= {kind.name: ", ".join(kind.twins) for kind in library.objects}
         names = [enum.name for enum in library.enums] + [kind.name for kind in library.objects]
         lines += [f"        ({name}, {others.get(name, '')})," for name in names]
-        lines += ["    ],", *["    copies_host_arrays=True,"] * library.copies_host_arrays, ")"]
+        lines += ["    ],", *(line for each in library.other_statuses for line in _outcomes(each))]
+        lines += [f"    reporter={reporter},"] * bool(reporter)
+        lines += [*["    copies_host_arrays=True,"] * library.copies_host_arrays, ")"]
     return "\n".join(lines) + "\n"
+
+
+def _outcomes(statuses: model.Statuses) -> list[str]:
+    members = (f"        {outcome!r}: {statuses.enum.name}.{member}," for outcome, member in statuses.members)
+    return ["    {", *members, "    },"]
 
 
 def _functions(family: model.Family) -> Iterator[str]:
@@ -64,7 +72,11 @@ def family_stubs(library: model.Library, family: model.Family, status: Enum) -> 
     lines = [BANNER, "from sdcz._core import hints", f"from sdcz._generated import {library.name}_types as types"]
     for routine in family.routines:
         parameters = [f"    {argument.name}: {annotation(argument)}," for argument in routine.arguments]
+        result = routine.result or (routine.returns or status).name
+        result = {"void": "None", "int": "int", "str": "str"}.get(result, f"types.{result}")
         for symbol in routine.declaration.symbols:
-            lines += ["", f"def {symbol.name}(", *parameters, f") -> types.{(routine.returns or status).name}:"]
+            untyped = routine.declaration.precisions and not symbol.precision
+            keywords = ["    *,", "    dtype: hints.DType = None,"] if untyped else []
+            lines += ["", f"def {symbol.name}(", *parameters, *keywords, f") -> {result}:"]
             lines += indented([docstring(routine, symbol.precision)])
     return "\n".join(lines) + "\n"

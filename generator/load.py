@@ -8,7 +8,7 @@ from generator import model
 from generator.bind_arguments import Vocabulary
 from generator.bind_managed import bind_class, bind_imports, pair_enums
 from generator.bind_routines import bind_family, bind_objects
-from generator.declarations import Declaration, Enum, Location, SpecError
+from generator.declarations import Declaration, Enum, Location, SpecError, Symbol
 from generator.parse_c import parse_compact, parse_prototypes
 from generator.parse_csharp import parse_class
 from generator.tables import Table, read_table
@@ -16,6 +16,7 @@ from generator.tables import Table, read_table
 # Success, and the members of sdcz._core.errors.Fault. Any call can meet the required ones.
 _REQUIRED_OUTCOMES = ("success", "not_initialized", "alloc_failed", "invalid_value", "execution_failed")
 _OTHER_OUTCOMES = ("internal_error", "matrix_type_not_supported", "zero_pivot")
+_CONVENTIONS = ("other_statuses", "reporter", "prefixes", "matrix_types", "copies_host_arrays")
 
 
 def load(spec: Path) -> tuple[model.Library, ...]:
@@ -61,16 +62,30 @@ def _statuses(notes: Table, enums: tuple[Enum, ...]) -> model.Statuses:
     return model.Statuses(holders[0], tuple((outcome, notes.choice(outcome, names)) for outcome in outcomes))
 
 
+def _respelt(declaration: Declaration, prefixes: tuple[str, ...]) -> Declaration:
+    """A typed routine under one of `prefixes` exists under all, with each of its letters and with X."""
+    prefix, typed, rest = declaration.pattern.partition("<t>")
+    if not typed or prefix not in prefixes:
+        return declaration
+    letters = (*declaration.precisions, "")
+    symbols = (Symbol(f"{start}{letter or 'X'}{rest}", letter) for start in prefixes for letter in letters)
+    return replace(declaration, symbols=tuple(symbols))
+
+
 def _with_notes(library: model.Library, notes: Table, files: dict[str, Table]) -> model.Library:
-    notes.allow(("title", "statuses", "matrix_types", "constants", "copies_host_arrays", "arguments"))
+    notes.allow(("title", "statuses", "constants", "arguments", *_CONVENTIONS))
+    prefixes = notes.strings("prefixes")
+    library = replace(library, declarations=tuple(_respelt(each, prefixes) for each in library.declarations))
     for section in ("objects", "routines"):
         _unique((name, file.table(section).where(name)) for file in files.values() for name in file.table(section))
     statuses = _statuses(notes.table("statuses"), library.enums)
+    others = (_statuses(notes.table("other_statuses"), library.enums),) if "other_statuses" in notes else ()
+    library = replace(library, other_statuses=others, reporter=notes.get("reporter", str, ""))
     enums = {enum.name: enum for enum in library.enums}
     objects = {kind.name: kind for file in files.values() for kind in bind_objects(file)}
     constants = {name: notes.table("constants").get(name, int) for name in notes.table("constants")}
     matrix_types = enums.get(notes.choice("matrix_types", tuple(enums), ""))
-    known = Vocabulary(enums, objects, constants, statuses.enum, matrix_types)
+    known = Vocabulary(enums, objects, constants, statuses.enum, matrix_types, tuple(each.enum.name for each in others))
     declared = {declaration.pattern: declaration for declaration in library.declarations}
     shared = notes.table("arguments")
     families = tuple(bind_family(name, file, shared, declared, known) for name, file in files.items())

@@ -24,6 +24,7 @@ class ObjectType:
     is_handle: bool
     create: str
     destroy: str
+    twins: tuple[str, ...] = ()  # other opaque types that may stand for it
 
 
 # What a parameter means: one class for each way to convert and check it.
@@ -33,6 +34,24 @@ class ObjectType:
 class Integer:
     least: Expression | None = None
     most: Expression | None = None
+    nonzero: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Letter:
+    """A char, which must be one of `letters`."""
+
+    letters: str
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    """A C string."""
+
+
+@dataclass(frozen=True, slots=True)
+class Ignored:
+    """Another library's handle, for which anything will do."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,15 +83,19 @@ class Slot:
 
 @dataclass(frozen=True, slots=True)
 class Cell:
-    """One number, read or written. An address follows the handle's pointer mode unless it is always `on_host`."""
+    """One number, read or written. An address follows the pointer mode unless it is `on_host` or `with_data`."""
 
     on_host: bool
     enum: Enum | None = None
+    with_data: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Vector:
+    """`behind` counts the elements before its address that a negative stride reaches."""
+
     length: Expression
+    behind: Expression | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +115,22 @@ class Matrix:
 
 
 @dataclass(frozen=True, slots=True)
+class Batch:
+    """The addresses of `count` arrays. The parameter `step`, if there is one, spaces the elements of a vector."""
+
+    count: Expression
+    member: Vector | Matrix
+    step: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Factors:
+    """A scalar for each of the `count` members of a batch."""
+
+    count: Expression
+
+
+@dataclass(frozen=True, slots=True)
 class Workspace:
     size: Expression
 
@@ -103,7 +142,8 @@ class Loan:
     gift: bool = False
 
 
-Kind = Integer | Choice | Stream | Instance | Slot | Cell | Vector | Pointers | Matrix | Workspace | Loan
+ByValue = Integer | Choice | Letter | Text | Ignored | Stream | Instance
+Kind = ByValue | Slot | Cell | Vector | Pointers | Matrix | Batch | Factors | Workspace | Loan
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,7 +170,10 @@ class Sharing:
 
 @dataclass(frozen=True, slots=True)
 class Routine:
-    """`action` runs after the checks. With `returns`, callers get that enum's member instead of a status."""
+    """`action` runs after the checks. With `returns`, callers get that enum's member instead of a status.
+
+    `result` is otherwise "void", "int", "str", the name of one of the library's other status enums, or "" for its own.
+    """
 
     declaration: Declaration
     summary: str
@@ -139,6 +182,7 @@ class Routine:
     action: Expression
     returns: Enum | None = None
     sharing: Sharing | None = None
+    result: str = ""
 
     def position(self, name: str) -> int:
         return [argument.name for argument in self.arguments].index(name)
@@ -213,7 +257,10 @@ class Statuses:
 
 @dataclass(frozen=True, slots=True)
 class Library:
-    """One folder of spec/. It has statuses, objects and families once it has notes."""
+    """One folder of spec/. It has statuses, objects and families once it has notes.
+
+    `reporter`, as module.function under sdcz._routines, announces the errors of routines that return nothing.
+    """
 
     name: str
     declarations: tuple[Declaration, ...]
@@ -224,6 +271,8 @@ class Library:
     objects: tuple[ObjectType, ...] = ()
     families: tuple[Family, ...] = ()
     copies_host_arrays: bool = False
+    other_statuses: tuple[Statuses, ...] = ()
+    reporter: str = ""
 
     @property
     def routines(self) -> dict[str, Routine]:

@@ -1,16 +1,15 @@
 """A compact sweep that launches every CUDA kernel, with thresholds lowered so that small problems reach them all."""
 
-from contextlib import contextmanager
 from itertools import product
 
 import pytest
 
 import sdcz
 from sdcz.rf import pivot_growth
-from sdcz_kernels.cuda.tuning import TUNING
 from sdcz_kernels.cuda.warm import instances
 from tests.support.banded import sweep_bands
 from tests.support.blocks import BlockSystem, check_bsrmv, check_bsrxmv, dominant_blocks, random_blocks
+from tests.support.dense import sweep_dense
 from tests.support.examples import ROUTINES, Example, exists
 from tests.support.extended import sweep_halves
 from tests.support.library import HERMITIAN, LOWER, UPPER, H, Library, N, T, ok
@@ -19,6 +18,7 @@ from tests.support.numbers import PRECISIONS, D, S, Z
 from tests.support.products import check_csrmm, check_csrmv, check_gemmi
 from tests.support.refactorization import CSC, Problem, scrambled
 from tests.support.systems import System
+from tests.support.tuning import tuned
 
 on_devices = pytest.mark.backends("emulated", "cuda")
 
@@ -32,18 +32,6 @@ WIDE = {
     "sort_most_segment": 64,
     "scan_single_block": 0,
 }
-
-
-@contextmanager
-def tuned(**values):
-    before = {name: getattr(TUNING, name) for name in values}
-    try:
-        for name, value in values.items():
-            setattr(TUNING, name, value)
-        yield
-    finally:
-        for name, value in before.items():
-            setattr(TUNING, name, value)
 
 
 def sweep_routines(lib, rng):
@@ -93,6 +81,7 @@ SWEEPS = (
     sweep_routines,
     sweep_bands,
     sweep_blocks,
+    sweep_dense,
     sweep_halves,
     sweep_products,
     sweep_refactorization,

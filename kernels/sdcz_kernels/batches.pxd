@@ -2,6 +2,8 @@
 
 from libc.stdint cimport int64_t
 
+from sdcz_kernels.views cimport Dense
+
 
 # Member j is at table[j] or, with no table, j * spacing bytes after `first`. The table is in the queue's memory.
 cdef struct Batch:
@@ -39,6 +41,10 @@ cdef inline Batch members_from(Batch batch, int64_t j) noexcept nogil:
 
 cdef inline Matrices matrices(Batch members, int rows, int cols, int64_t ld) noexcept nogil:
     return Matrices(members, rows, cols, 1, ld)
+
+
+cdef inline Matrices alone(Dense a) noexcept nogil:
+    return Matrices(evenly_spaced(a.data, 0), a.rows, a.cols, a.row_stride, a.col_stride)
 
 
 cdef inline Matrices vectors(Batch members, int length, int64_t step) noexcept nogil:

@@ -5,6 +5,7 @@ import itertools
 import threading
 import weakref
 from contextlib import contextmanager
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
@@ -120,6 +121,12 @@ class Emulator(runtime.Runtime):
 
     def current_stream(self, device):
         return self.stream
+
+    def new_stream(self, device):
+        return SimpleNamespace(ptr=0x1000 * next(self.seeds))
+
+    def device_count(self):
+        return 2
 
     def device_of(self, address):
         return next((m.device for m in self._allocations() if 0 <= address - m.address <= m.size), HOST)

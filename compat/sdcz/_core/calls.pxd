@@ -12,10 +12,11 @@ from sdcz_kernels.views cimport Array, Dense, Precision, Scalar
 # One argument as C would pass it, with what else its caller knew. All zeros is a NULL pointer.
 cdef struct Argument:
     int64_t integer
-    PyObject* pointee  # an Opaque or a Stream, or the owner of a lent array
+    PyObject* pointee  # an Opaque, a Stream, a batch's Members, or the owner of a lent array
     void* data
     int64_t length  # in elements; unbounded() for a bare address
     int64_t ld  # the column stride of an array that has one, else 0
+    int64_t behind  # elements of the same allocation before `data`; counted only if some integer is negative
     int device  # NOWHERE for a bare address
     uintptr_t producer
     bint literal  # a scalar that came by value, as the real and imaginary parts in `cell`
@@ -54,10 +55,14 @@ cdef class Call:
     cdef Stream given_stream(self, int position)
     cdef int64_t integer(self, int position) except? -1
     cdef int member(self, int position) except? -1
+    cdef char letter(self, int position, const char* letters) except 0
+    cdef str text(self, int position)
+    cdef int nonzero(self, int position) except -1
     cdef int at_least(self, int position, int64_t bound, const char* wording) except -1
     cdef int at_most(self, int position, int64_t bound, const char* wording) except -1
     cdef int accept_types(self, int position, int matrix_type, int accepted) except -1
     cdef Array vector(self, int position, int64_t length, const char* wording) except *
+    cdef int reach_back(self, int position, int64_t count) except -1
     cdef Array pointers(self, int position, int64_t rows, const char* wording) except *
     cdef Dense matrix(self, int position, int64_t rows, int64_t cols, int ld_position) except *
     cdef int refuse_overlaps(self, int first, int second, bint anyhow) except -1

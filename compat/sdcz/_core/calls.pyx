@@ -5,16 +5,16 @@ Nothing here sees a Python array, so any front end that fills the arguments gets
 
 cimport cython
 from libc.stdint cimport INT32_MAX, INT32_MIN, int32_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, strchr
 
 from sdcz._core.elements cimport tagged_precision, value_element
 from sdcz._core.layouts cimport cupy_stream
 from sdcz._core.objects cimport NOWHERE, Handle
 from sdcz._core.settings cimport current_queue, default_device, require_chosen_backend
-from sdcz._core.signatures cimport HANDLE, HOST_CELL, MATRIX, TAGGED, VECTOR, WORKSPACE
+from sdcz._core.signatures cimport DATA_CELL, HANDLE, HOST_CELL, MATRIX, TAGGED, VECTOR, WORKSPACE
 from sdcz._core.spans cimport contiguous, overlap
 from sdcz_kernels.queues cimport HOST, cuda_devices, host_queue
-from sdcz_kernels.views cimport column_major, constant
+from sdcz_kernels.views cimport column_major, constant, unbounded
 
 from sdcz._core.errors import Fault, Misfit, Refusal
 
@@ -115,6 +115,22 @@ cdef class Call:
             raise Refusal(position, f"must be {taken}, got {parameter.types[0](value).name}")
         return value
 
+    cdef char letter(self, int position, const char* letters) except 0:
+        cdef int64_t code = self.arguments[position].integer
+        if not 0 < code < 128 or strchr(letters, code) == NULL:
+            raise Refusal(position, f"must be one of {', '.join(letters.decode())}, got {chr(code % 0x110000)!r}")
+        return code
+
+    cdef str text(self, int position):
+        if self.arguments[position].data == NULL:
+            raise Refusal(position, "must not be NULL")
+        return (<const char*>self.arguments[position].data).decode(errors="replace")
+
+    cdef int nonzero(self, int position) except -1:
+        if self.arguments[position].integer == 0:
+            raise Refusal(position, "must not be 0")
+        return 0
+
     cdef int at_least(self, int position, int64_t bound, const char* wording) except -1:
         if self.arguments[position].integer < bound:
             value = self.arguments[position].integer
@@ -142,6 +158,12 @@ cdef class Call:
         if self.check and argument.data != NULL:
             argument.used = contiguous(argument.data, length * self.element(position).size)
         return Array(argument.data, argument.length)
+
+    cdef int reach_back(self, int position, int64_t count) except -1:
+        cdef Argument* argument = &self.arguments[position]
+        if argument.data != NULL and argument.length != unbounded() and argument.behind < count:
+            raise Refusal(position, f"must be a slice with {count} elements before it, got {argument.behind}")
+        return 0
 
     cdef Array pointers(self, int position, int64_t rows, const char* wording) except *:
         """A matrix with no rows needs no pointers."""
@@ -240,7 +262,8 @@ cdef class Call:
     cdef int cell_device(self, int position) except -2:
         if self.arguments[position].device != NOWHERE:
             return self.arguments[position].device
-        if self.device_pointers and self.parameter(position).conversion != HOST_CELL:
+        cdef Parameter parameter = self.parameter(position)
+        if parameter.conversion == DATA_CELL or (self.device_pointers and parameter.conversion != HOST_CELL):
             return self.queue().device
         return HOST
 

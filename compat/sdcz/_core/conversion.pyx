@@ -10,9 +10,10 @@ from cpython.ref cimport PyObject
 from libc.stdint cimport INT64_MAX, int64_t, uintptr_t
 
 from sdcz._core cimport signatures
+from sdcz._core.batches cimport Extent, Members
 from sdcz._core.calls cimport Argument, place_name
 from sdcz._core.elements cimport Element, element_name, precision_of, same_element
-from sdcz._core.layouts cimport Layout, describe
+from sdcz._core.layouts cimport Layout, bytes_before, describe, first_member
 from sdcz._core.objects cimport NOWHERE, Stream
 from sdcz._core.settings cimport default_device
 from sdcz._core.signatures cimport Parameter, letter_of
@@ -30,12 +31,17 @@ cdef object wrong_type(object given, str wanted):
     return Misfit(f"must be {wanted}, got {'None' if given is None else type(given).__name__}")
 
 
+cdef inline bint is_batch(Parameter parameter) noexcept:
+    return parameter.conversion == signatures.VECTORS or parameter.conversion == signatures.MATRICES
+
+
 cdef inline bint is_data(Parameter parameter) noexcept:
-    return parameter.conversion == signatures.VECTOR or parameter.conversion == signatures.MATRIX
+    return parameter.conversion == signatures.VECTOR or parameter.conversion == signatures.MATRIX or is_batch(parameter)
 
 
 cdef int convert_arguments(Call call, tuple given) except -1:
     cdef int position = 0
+    cdef bint backwards = False
     cdef Parameter parameter
     call.device = call.fallback = NOWHERE
     try:
@@ -46,6 +52,9 @@ cdef int convert_arguments(Call call, tuple given) except -1:
                 convert(call, position, call.parameter(position), given[position])
                 position -= 1
             convert(call, position, parameter, given[position])
+            backwards |= call.arguments[position].integer < 0
+        for position in range(call.count if backwards else 0):
+            look_behind(call, position, given[position])
     except Misfit as misfit:
         misfit.position = position
         raise
@@ -64,10 +73,14 @@ cdef inline int convert(Call call, int position, Parameter parameter, object giv
         stream = as_stream(given)
         call.keep(stream)
         argument.pointee = <PyObject*>stream
-    elif given is None:
+    elif conversion == signatures.LETTER:
+        if not isinstance(given, (str, bytes)) or len(given) != 1:
+            raise wrong_type(given, "a string of one letter")
+        argument.integer = ord(given)
+    elif given is None or conversion == signatures.IGNORED:
         pass
     elif conversion == signatures.HANDLE or conversion == signatures.OBJECT:
-        if isinstance(given, parameter.types[0]):
+        if isinstance(given, parameter.types):
             argument.pointee = <PyObject*>given
         elif type(given) is not int or given:
             raise wrong_type(given, f"a {parameter.types[0].__name__}")
@@ -77,6 +90,20 @@ cdef inline int convert(Call call, int position, Parameter parameter, object giv
         if not isinstance(given, Ref):
             raise wrong_type(given, "an sdcz.Ref, whose value becomes an array")
         argument.data = argument.cell
+    elif conversion == signatures.DATA_CELL and type(given) is not int:
+        as_output(call, argument, parameter, given)
+    elif conversion == signatures.FACTORS:
+        as_factors(call, argument, parameter, given)
+    elif is_batch(parameter):
+        as_batch(call, argument, parameter, given)
+    elif conversion == signatures.TEXT:
+        if not isinstance(given, (str, bytes)):
+            raise wrong_type(given, "a string")
+        encoded = given.encode(errors="replace") if isinstance(given, str) else bytes(given)
+        call.keep(encoded)
+        argument.data = <char*>encoded
+    elif conversion == signatures.WORKSPACE and isinstance(given, Ref):  # some callers pass getrs their `info`
+        argument.data, argument.length = argument.cell, sizeof(int)
     elif not as_array(call, argument, parameter, given):
         as_address(call, argument, parameter, given, "an array, an int address or None")
     return 0
@@ -140,7 +167,10 @@ cdef bint as_array(Call call, Argument* argument, Parameter parameter, object gi
         return False
     if owner is not given:
         call.keep(owner)
-    cdef Element element = call.element(argument - call.arguments)
+    return as_memory(argument, parameter, call.element(argument - call.arguments), &layout)
+
+
+cdef inline bint as_memory(Argument* argument, Parameter parameter, Element element, const Layout* layout) except -1:
     if not (same_element(layout.element, element) or stands_in(layout.element, element, parameter)):
         wanted = element_name(element)
         raise Misfit(f"must hold {wanted}, got {element_name(layout.element)}; convert it with .astype('{wanted}')")
@@ -150,8 +180,12 @@ cdef bint as_array(Call call, Argument* argument, Parameter parameter, object gi
     if parameter.writes and not layout.writable:
         raise Misfit("is an output, but the array is read-only; pass a writable one")
     argument.data, argument.producer, argument.length = layout.data, layout.producer, layout.size
-    if parameter.conversion == signatures.MATRIX and layout.ndim > 1:
-        as_matrix(argument, &layout)
+    if parameter.conversion in (signatures.MATRIX, signatures.MATRICES) and layout.ndim > 1:
+        as_matrix(argument, layout)
+    elif parameter.conversion == signatures.VECTORS and layout.ndim == 1 and not layout.contiguous:
+        if layout.strides[0] == 0 or layout.strides[0] % element.size:
+            raise Misfit("repeats or overlaps its elements; pass a contiguous copy")
+        argument.ld = layout.strides[0] // element.size
     elif not layout.contiguous:
         raise Misfit("has gaps or runs backwards, but must be contiguous; pass a contiguous copy")
     if parameter.conversion == signatures.WORKSPACE:
@@ -178,6 +212,102 @@ cdef int as_matrix(Argument* argument, const Layout* layout) except -1:
             raise Misfit("must be column-major, but its columns repeat or run backwards; use asfortranarray")
         argument.ld = layout.strides[1] // size
         argument.length = argument.ld * (layout.shape[1] - 1) + layout.shape[0]
+    return 0
+
+
+cdef int as_batch(Call call, Argument* argument, Parameter parameter, object given) except -1:
+    cdef Layout layout
+    cdef Members members = Members.__new__(Members)
+    if isinstance(given, (list, tuple)):
+        as_list(call, argument, parameter, given, members)
+    elif type(given) is int or (owner := describe(given, &layout)) is None:
+        return as_address(call, argument, parameter, given, "a list of arrays, an array, an int address or None")
+    elif is_table(&layout):
+        if layout.ndim != 1 or not layout.contiguous:
+            raise Misfit("is a table of addresses, so it must be contiguous and have one axis")
+        call.keep(owner)
+        argument.data, argument.length = layout.data if layout.size else NULL, layout.size
+        argument.producer, argument.device = layout.producer, NOWHERE if layout.device == HOST else layout.device
+        members.table_on_host = layout.device == HOST
+    else:
+        call.keep(owner)
+        as_stack(call, argument, parameter, &layout, members)
+    argument.pointee = <PyObject*>members
+    return call.keep(members)
+
+
+cdef inline bint is_table(const Layout* layout) noexcept:
+    return layout.element.kind in b"iu" and layout.element.size == 8
+
+
+cdef int as_list(Call call, Argument* argument, Parameter parameter, object given, Members members) except -1:
+    """Each member is converted in the argument's place, which then gets what they have in common."""
+    cdef int64_t j, count = len(given)
+    cdef int device = NOWHERE
+    cdef uintptr_t producer = 0
+    members.reserve(count)
+    members.table_on_host = True
+    for j, item in enumerate(given[:count]):
+        argument.data, argument.length, argument.ld, argument.producer, argument.device = NULL, 0, 0, 0, NOWHERE
+        try:
+            if item is not None and not as_array(call, argument, parameter, item):
+                as_address(call, argument, parameter, item, "an array or an int address")
+        except Misfit as misfit:
+            raise Misfit(f"has a member, {j}, that {misfit.rule}") from misfit.__cause__
+        members.addresses[j], members.extents[j] = argument.data, Extent(argument.length, argument.ld, 0)
+        if argument.device == NOWHERE or argument.data == NULL:
+            continue
+        if device != NOWHERE and device != argument.device:
+            raise Misfit(f"has members {place_name(device)} and {place_name(argument.device)}; move them to one place")
+        if producer and argument.producer and argument.producer != producer:
+            members.producers = (members.producers or frozenset()) | {argument.producer}
+        device, producer = argument.device, producer or argument.producer
+    argument.data, argument.length = members.addresses if count else NULL, count
+    argument.device, argument.producer = device, producer
+    return 0
+
+
+cdef int as_stack(Call call, Argument* argument, Parameter parameter, const Layout* layout, Members members) except -1:
+    """One array whose first axis is the batch."""
+    if not 0 < layout.ndim <= 3:
+        raise Misfit(f"must have one to three axes, the first for the batch, got {layout.ndim}")
+    cdef Layout first = first_member(layout)
+    try:
+        as_memory(argument, parameter, parameter.element(call.precision), &first)
+    except Misfit as misfit:
+        raise Misfit(misfit.rule.replace("asfortranarray", "a.transpose(0, 2, 1) of a (count, n, ld) array")) from None
+    if layout.strides[0] % layout.element.size:
+        raise Misfit(f"has its members {layout.strides[0]} bytes apart, which is no whole number of elements")
+    members.reserve(1)
+    members.stacked, members.spacing = True, layout.strides[0]
+    members.extents[0] = Extent(argument.length, argument.ld, 0)
+    argument.length = layout.shape[0]
+    return 0
+
+
+cdef int look_behind(Call call, int position, object given) except -1:
+    """A negative stride walks backwards from `p[k:]` into `p`, as it does from `p + k`."""
+    cdef Argument* argument = &call.arguments[position]
+    cdef Parameter parameter = call.parameter(position)
+    cdef int64_t j, size = call.element(position).size
+    if parameter.conversion == signatures.VECTOR:
+        argument.behind = bytes_before(given, argument.data) // size
+    if parameter.conversion != signatures.VECTORS or argument.pointee == NULL:
+        return 0
+    cdef Members members = <Members>argument.pointee
+    if members.stacked:
+        lowest = min(0, members.spacing * (argument.length - 1))
+        members.extents[0].behind = bytes_before(given, <char*>argument.data + <int64_t>lowest) // size
+    elif members.extents != NULL:
+        for j in range(argument.length):
+            members.extents[j].behind = bytes_before(given[j], members.addresses[j]) // size
+    return 0
+
+
+cdef int as_factors(Call call, Argument* argument, Parameter parameter, object given) except -1:
+    as_scalar(call, argument, parameter, given)
+    if getattr(given, "shape", None) == () and not argument.literal:  # a number, but kept in an array
+        raise Misfit("must be a number or have an axis, with a value for each member; use .item()")
     return 0
 
 
@@ -244,9 +374,15 @@ cdef int place_data(Call call) except -1:
         for position in range(bare + 1):
             argument = &call.arguments[position]
             if is_data(call.parameter(position)) and argument.device == NOWHERE and argument.data != NULL:
-                if (device := cuda_devices().device_of(<uintptr_t>argument.data)) != HOST:
+                if (device := cuda_devices().device_of(first_address(argument))) != HOST:
                     raise apart(call, position, device, first)
     return 0
+
+
+cdef uintptr_t first_address(const Argument* argument) noexcept:
+    if argument.pointee != NULL and (<Members>argument.pointee).table_on_host:
+        return (<const uintptr_t*>argument.data)[0]
+    return <uintptr_t>argument.data
 
 
 cdef object apart(Call call, int position, int device, int first):
@@ -259,13 +395,20 @@ cdef int infer_precision(Call call, tuple given) except -1:
     cdef int position, precision, strength, strongest = 0, chosen = -1, source = -1
     cdef Parameter parameter
     cdef Layout layout
+    cdef bint hidden = False
     for position in range(call.count):
         parameter, item = call.parameter(position), given[position]
         if parameter.typing != signatures.VALUE or item is None:
             continue
         item = item.value if isinstance(item, Ref) else item
+        if is_batch(parameter) and isinstance(item, (list, tuple)):
+            if not item:
+                continue
+            item = item[0]
+        hidden |= is_data(parameter)
         if type(item) in (float, int, complex):
-            if is_data(parameter):
+            # Beside a table of addresses, a guess would misread every member.
+            if is_data(parameter) or parameter.conversion == signatures.FACTORS:
                 continue
             strength, precision = (2, COMPLEX128) if type(item) is complex else (1, REAL64)
         else:
@@ -277,12 +420,18 @@ cdef int infer_precision(Call call, tuple given) except -1:
             except Misfit as misfit:
                 misfit.position = position
                 raise
+            if is_batch(parameter) and is_table(&layout):
+                continue
             strength, precision = 4 if is_data(parameter) else 3, precision_of(layout.element)
         if strength > strongest:
             strongest, chosen, source = strength, precision, position
         if strongest == 4:
             break
-    if source < 0:
+    if source < 0 and call.spelling.labels is None:
+        if hidden:
+            raise Misfit("no argument shows the precision; give it as dtype=")
+        chosen = COMPLEX128  # there are no values, so any will do, and this one takes any number
+    elif source < 0:
         raise Misfit("no argument shows the precision; pass at least one array of values rather than its address")
     if chosen < 0 or letter_of(chosen) not in call.spelling.routine.precisions:
         raise Misfit(f"must hold {precision_names(call)}", source)

@@ -35,10 +35,10 @@ cdef object invoke(Spelling spelling, tuple given):
     except (Refusal, BadData, DeviceError, MemoryError) as error:
         return failed(call, thread, given, error)
     returns = spelling.routine.returns
-    result = spelling.routine.library.success if returns is None else returns(call.returned)
+    result = spelling.routine.success if returns is None else returns(call.returned)
     thread.message = None
     if thread.options.log:
-        log(call, thread, given, result.name)
+        log(call, thread, given, getattr(result, "name", repr(result)))
     return result
 
 
@@ -55,9 +55,9 @@ cdef str sentence(Call call, object position, str rule):
 
 
 cdef object failed(Call call, Thread thread, tuple given, object error):
-    fault, text = explain(call, given, error)
-    status = call.spelling.routine.library.statuses[fault]
-    thread.message = f"{text}\n[{status.name}]"
+    fault, position, rule = explain(call, given, error)
+    status = call.spelling.routine.statuses[fault]
+    thread.message = f"{sentence(call, position, rule)}\n[{status.name}]"
     log(call, thread, given, status.name)
     if isinstance(error, Answer):
         convert_outputs(call, given)
@@ -65,20 +65,22 @@ cdef object failed(Call call, Thread thread, tuple given, object error):
         raise call.spelling.exception(status, thread.message) from None
     elif thread.options.raises or call.spelling.routine.returns is not None:
         raise Error(thread.message, status) from None
+    elif call.spelling.routine.success is None:
+        return call.spelling.routine.library.reporter(call.spelling.name, position, status)
     return status
 
 
 cdef tuple explain(Call call, tuple given, object error):
-    """The Fault and the message of what a body raised."""
+    """The Fault of what a body raised, the position of the argument to blame or None, and the rule."""
     if isinstance(error, Refusal):
-        return error.fault, sentence(call, position_of(call, given, error.subject), error.rule)
+        return error.fault, position_of(call, given, error.subject), error.rule
     if isinstance(error, BadData):
         position = array_at(call, error.address)
-        return Fault.INVALID_VALUE, sentence(call, position, f"{'an array ' if position is None else ''}{error.rule}")
+        return Fault.INVALID_VALUE, position, f"{'an array ' if position is None else ''}{error.rule}"
     if isinstance(error, MemoryError):
-        return Fault.ALLOC_FAILED, sentence(call, None, f"out of memory: {error}".removesuffix(": "))
+        return Fault.ALLOC_FAILED, None, f"out of memory: {error}".removesuffix(": ")
     fault = Fault.NOT_INITIALIZED if isinstance(error, Unavailable) else Fault.EXECUTION_FAILED
-    return fault, sentence(call, None, str(error))
+    return fault, None, str(error)
 
 
 cdef object position_of(Call call, tuple given, object subject):

@@ -1,10 +1,13 @@
 """The types that the generated signatures use."""
 
+from collections.abc import Sequence
 from typing import Any, Protocol, SupportsComplex, SupportsFloat, SupportsIndex, TypeAlias
+
+from numpy.typing import DTypeLike
 
 from sdcz._core.values import Address, Holder, Ref
 
-__all__ = ["Array", "Integer", "Memory", "Output", "Ref", "Scalar", "Stream"]
+__all__ = ["Array", "Batch", "DType", "Integer", "Memory", "Output", "Ref", "Scalar", "Stream"]
 
 
 class _CudaArray(Protocol):
@@ -33,6 +36,8 @@ class _CupyStream(Protocol):
 Array: TypeAlias = _CudaArray | _Tensor | _Buffer | Holder
 Integer: TypeAlias = SupportsIndex
 Memory: TypeAlias = Array | Address | int | None
+Batch: TypeAlias = Sequence[Memory] | Memory
+DType: TypeAlias = DTypeLike | None
 Output: TypeAlias = Ref | Array | Address | None
 Scalar: TypeAlias = SupportsFloat | SupportsComplex | Output
 Stream: TypeAlias = _CudaStream | _CupyStream | int | None

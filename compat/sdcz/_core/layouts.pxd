@@ -24,3 +24,5 @@ cdef inline uintptr_t cupy_stream() noexcept:
 
 
 cdef object describe(object array, Layout* layout)
+cdef Layout first_member(const Layout* batch) except *
+cdef int64_t bytes_before(object array, const void* address) except -1

@@ -41,6 +41,26 @@ cdef object describe(object array, Layout* layout):
         raise Misfit(f"could not give its memory: {error}") from error
 
 
+cdef Layout first_member(const Layout* batch) except *:
+    """`batch[0]`, of an array of at most three axes."""
+    cdef Layout member = batch[0]
+    axes = range(1, batch.ndim)
+    set_axes(&member, [batch.shape[axis] for axis in axes], [batch.strides[axis] for axis in axes])
+    member.size *= batch.shape[0] > 0
+    return member
+
+
+cdef int64_t bytes_before(object array, const void* address) except -1:
+    """How far `address`, in `array`, is from the start of the array that this one is a view of."""
+    cdef Layout whole
+    cdef int64_t most = 0
+    while array is not None and describe(array, &whole) is not None:
+        if whole.contiguous:
+            most = max(most, <const char*>address - <const char*>whole.data)
+        array = getattr(array, "base" if hasattr(array, "base") else "_base", None)  # PyTorch has the underscore
+    return most
+
+
 cdef object from_protocol(object array, Layout* layout):
     if (interface := getattr(array, "__cuda_array_interface__", None)) is not None:
         from_cuda_interface(interface, layout)

@@ -19,6 +19,13 @@ cdef enum Conversion:
     MATRIX
     WORKSPACE
     LOAN
+    LETTER
+    TEXT
+    IGNORED
+    DATA_CELL
+    FACTORS
+    VECTORS
+    MATRICES
 
 
 cdef enum Typing:
@@ -43,8 +50,8 @@ cdef class Parameter:
 
 
 cdef class Library:
-    cdef object success
-    cdef dict statuses
+    cdef dict outcomes  # for each status enum by name, and for "", its success and its statuses by Fault
+    cdef object reporter
     cdef dict types
     cdef bint copies_host_arrays
     cdef readonly dict routines
@@ -58,7 +65,9 @@ cdef class Routine:
     cdef Library library
     cdef str precisions
     cdef Body body
-    cdef object returns
+    cdef object success  # None if the routine returns nothing
+    cdef dict statuses
+    cdef object returns  # makes its value from call.returned, unless it returns a status or nothing
     cdef tuple parameters
 
 
@@ -73,4 +82,5 @@ cdef class Spelling:
 
 
 cdef Routine define(Library library, str pattern, str precisions, Body body, str returns, tuple parameters)
+cdef Spelling with_dtype(Spelling spelling, object dtype)
 cdef str letter_of(int precision)

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from enum import IntEnum
 
 class Routine: ...
@@ -5,5 +6,10 @@ class Routine: ...
 class Library:
     routines: dict[str, Routine]
     def __init__(
-        self, statuses: dict[str, IntEnum], types: list[tuple[type, ...]], *, copies_host_arrays: bool = False
+        self,
+        statuses: dict[str, IntEnum],
+        types: list[tuple[type, ...]],
+        *other_statuses: dict[str, IntEnum],
+        reporter: Callable[[str, int | None, int], None] | None = None,
+        copies_host_arrays: bool = False,
     ) -> None: ...

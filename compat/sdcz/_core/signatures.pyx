@@ -1,10 +1,15 @@
 """What the generated modules say about their routines, in the form that conversion and checks read."""
 
+import numpy
+
+from libc.stdint cimport uintptr_t
+
 from sdcz._core.elements cimport real_element, value_element
 
 from sdcz._core.errors import Fault
 
 cdef str LETTERS = "SDCZH"  # in the order of Precision
+cdef dict DTYPE_LETTERS = dict(zip(map(numpy.dtype, "fdFD"), LETTERS))
 cdef dict CONVERSIONS = {
     "integer": INTEGER,
     "choice": CHOICE,
@@ -17,6 +22,13 @@ cdef dict CONVERSIONS = {
     "matrix": MATRIX,
     "workspace": WORKSPACE,
     "loan": LOAN,
+    "letter": LETTER,
+    "text": TEXT,
+    "ignored": IGNORED,
+    "data cell": DATA_CELL,
+    "factors": FACTORS,
+    "vectors": VECTORS,
+    "matrices": MATRICES,
 }
 cdef dict TYPINGS = {"T": VALUE, "R": REAL, "any": UNTYPED, "tagged": TAGGED}
 
@@ -24,12 +36,15 @@ cdef dict TYPINGS = {"T": VALUE, "R": REAL, "any": UNTYPED, "tagged": TAGGED}
 cdef class Library:
     """One vendor's statuses by outcome, its enums and opaque types, and the routines defined so far.
 
-    If it `copies_host_arrays`, its routines take them beside a device's.
+    If it `copies_host_arrays`, its routines take them beside a device's. Its `reporter` announces the errors of
+    routines that return nothing.
     """
 
-    def __init__(self, dict statuses, list types, *, bint copies_host_arrays=False) -> None:
-        self.success, self.copies_host_arrays = statuses["success"], copies_host_arrays
-        self.statuses = {fault: statuses[fault.name.lower()] for fault in Fault if fault.name.lower() in statuses}
+    def __init__(self, dict statuses, list types, *other_statuses, reporter=None, copies_host_arrays=False) -> None:
+        self.outcomes, self.reporter, self.copies_host_arrays = {}, reporter, copies_host_arrays
+        for table in (statuses, *other_statuses):
+            faults = {fault: table[fault.name.lower()] for fault in Fault if fault.name.lower() in table}
+            self.outcomes["" if table is statuses else type(table["success"]).__name__] = table["success"], faults
         self.types = {spellings[0].__name__: spellings for spellings in types}
         self.routines = {}
 
@@ -60,15 +75,36 @@ cdef class Routine:
     """One checked body, for all precisions and every spelling."""
 
 
+def _string_at(uintptr_t address):
+    return (<const char*>address).decode()
+
+
 cdef Routine define(Library library, str pattern, str precisions, Body body, str returns, tuple parameters):
     if len(parameters) > MAX_ARGUMENTS:
         raise ValueError(f"{pattern} has more than {MAX_ARGUMENTS} parameters")
     cdef Routine routine = Routine()
     routine.library, routine.precisions, routine.body = library, precisions, body
-    routine.returns = library.types[returns][0] if returns else None
+    routine.success, routine.statuses = library.outcomes.get(returns, library.outcomes[""])
+    if returns == "void":
+        routine.success = None
+    elif returns not in library.outcomes:
+        routine.returns = int if returns == "int" else _string_at if returns == "str" else library.types[returns][0]
     routine.parameters = tuple([Parameter(library, *facts) for facts in parameters])
     library.routines[pattern] = routine
     return routine
+
+
+cdef Spelling with_dtype(Spelling spelling, object dtype):
+    """A name that has no precision letter, with the one that its keyword gives, if any."""
+    if dtype is None:
+        return spelling
+    try:
+        letter = DTYPE_LETTERS.get(numpy.dtype(dtype))
+    except TypeError:
+        letter = None
+    if letter is None:
+        raise TypeError(f"{spelling.name}: dtype must be float32, float64, complex64 or complex128, got {dtype!r}")
+    return Spelling(spelling.routine, spelling.name, letter)
 
 
 cdef str letter_of(int precision):

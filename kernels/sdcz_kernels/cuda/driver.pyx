@@ -113,6 +113,13 @@ cdef class Driver(Runtime):
     cpdef uintptr_t current_stream(self, int device) except? 1:
         return self.get_stream(device).ptr
 
+    def new_stream(self, device: int) -> object:
+        with self.cupy.cuda.Device(device):
+            return self.cupy.cuda.Stream()
+
+    def device_count(self) -> int:
+        return len(self.devices)
+
     cpdef int device_of(self, uintptr_t address) except -2:
         cdef int ordinal = HOST
         cdef int status = api.cuPointerGetAttribute(&ordinal, cu.POINTER_DEVICE_ORDINAL, address)

@@ -25,6 +25,13 @@ cdef class Runtime(Devices):
             self.last = q
         return q
 
+    def new_stream(self, device: int) -> object:
+        """A blocking stream, which lasts as long as the result. Its handle is `.ptr`."""
+        raise NotImplementedError
+
+    def device_count(self) -> int:
+        raise NotImplementedError
+
     cpdef int multiprocessors(self, int device) except -1:
         raise NotImplementedError
 

@@ -85,6 +85,34 @@ class Tuning:
     bsr_solve_panel = 32
     bsr_factor_lookahead = 4
 
+    # Dense LU
+    LU_PHASES = 4  # copies of the loop over columns, each for narrower rows
+    LU_SHARED_ROW = 0
+    LU_UPDATE_BLOCKS = 3  # of 128 threads on a multiprocessor, which caps the registers
+    # Lanes to a matrix, rows to a lane, columns, and threads to a block. The first that holds the matrix is taken.
+    lu_small_shapes = ((4, 1, 4, 128), (8, 1, 8, 128), (16, 1, 16, 64), (32, 1, 24, 64), (32, 1, 32, 64))
+    lu_panel_rows = 512  # the most that a panel holds in registers
+    lu_swap_rows = 1024  # the most that are permuted in one move
+    lu_warp_rows = 96  # of an update for each warp, once the device is full
+    lu_vector_sides = 6  # right-hand sides up to which each is solved on its own
+    lu_inverse_bytes = 1 << 30  # of scratch for the inverses in progress
+    lu_delegate_rows = 512  # one larger matrix goes to cuSOLVER
+
+    # Dense least squares
+    QR_BLOCKS = 2  # of 512 threads on a multiprocessor
+    qr_thread_elements = 24  # of [A B] for each thread
+    qr_least_threads = 64
+    qr_shared_bytes = 1 << 18  # a larger workspace is in global memory
+
+    # Batched products and copies
+    GEMV_THREADS = 256
+    GEMV_COLUMNS = 4  # loads in flight in a thread
+    GEMV_DOTS = 4
+    STREAM_BYTES = 32  # of each array in flight in a thread
+    gemv_thread_columns = 16
+    gemv_lanes = 32
+    gemv_thread_packs = 2  # of a column, when transposed
+
     # Sorting and scanning
     sort_least_segment = 256  # keys to a warp
     sort_most_segment = 2048

@@ -8,7 +8,13 @@ struct Batch {
     char* first;
     int64 spacing;
 
-    __device__ T* operator[](int64 j) const { return table ? table[j] : reinterpret_cast<T*>(first + j * spacing); }
+    __device__ T* operator[](int64 j) const {
+        T* member = table ? table[j] : reinterpret_cast<T*>(first + j * spacing);
+#ifdef __CUDA_ARCH__
+        __builtin_assume(__isGlobal(member));  // or no load could move past a store to shared memory
+#endif
+        return member;
+    }
 };
 
 template <typename T>

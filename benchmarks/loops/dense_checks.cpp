@@ -1,0 +1,85 @@
+// Dense results are checked by their effect on a random vector, which costs one pass over each matrix. A vector in
+// the making is an array of Sums, whose scales bound the rounding so far.
+
+LOOP start_sums(Long n, Sum* sums, const Value* values) {
+    EACH(i, n) {
+        Sum sum;
+        sum.add(values[i], {1, 0});
+        sums[i] = sum;
+    }
+}
+
+enum Part { WHOLE, UPPER, UNIT_LOWER };
+
+// y = part(a) x for each member, where `part` is of the rows x cols matrix that the strides describe.
+LOOP apply_part(Long n, Sum* y, const Value* a, Long spacing, Long rows, Long cols, Long row_stride, Long col_stride,
+                Long part, Long conjugated, const Sum* x, Long x_spacing) {
+    EACH(at, n) {
+        Long member = at / rows, i = at % rows;
+        Sum sum;
+        for (Long j = part == UPPER ? i : 0; j < (part == UNIT_LOWER ? i + 1 : cols); ++j) {
+            Wide entry = a[member * spacing + i * row_stride + j * col_stride];
+            if (part == UNIT_LOWER && i == j) entry = {1, 0};
+            const Sum& known = x[member * x_spacing + j];
+            Wide term = (conjugated ? conjugate(entry) : entry) * Wide{known.re, known.im};
+            sum.re += term.re, sum.im += term.im, sum.scale += magnitude(entry) * known.scale;
+        }
+        y[at] = sum;
+    }
+}
+
+LOOP swap_sums(Long count, Sum* sums, const int* pivots, Long n) {
+    EACH(member, count) {
+        Sum* x = sums + member * n;
+        for (Long k = 0; k < n; ++k) {
+            Long other = pivots[member * n + k] - 1;
+            const Sum held = x[k];
+            if (other < k || other >= n) x[k].scale = 1e308;
+            else x[k] = x[other], x[other] = held;
+        }
+    }
+}
+
+LOOP check_agreement(Long n, Long* wrong, const Sum* x, const Sum* y) {
+    EACH(i, n) {
+        Sum sum = x[i];
+        sum.scale += y[i].scale, sum.terms = 0;
+        if (!sum.matches({y[i].re, y[i].im})) *wrong = i;
+    }
+}
+
+LOOP check_zeros(Long n, Long* wrong, const int* info) {
+    EACH(i, n) if (info[i]) *wrong = i;
+}
+
+// updated = a + x y^T for square members.
+LOOP check_outer_product(Long total, Long* wrong, Long n, const Value* a, const Value* x, const Value* y, const Value* updated) {
+    EACH(at, total) {
+        Sum sum;
+        sum.add(a[at], {1, 0});
+        sum.add(x[at / (n * n) * n + at % n], y[at / n]);
+        if (!sum.matches(updated[at])) *wrong = at;
+    }
+}
+
+// Column j of `packed`, which has `size` rows, equals its block's rows of the same column of `a`.
+LOOP check_blocks(Long total, Long* wrong, Long size, Long cols, Long ld, Long drop, const Value* a, const Value* packed) {
+    EACH(at, total) {
+        Long column = at / size;
+        Wide x = a[column * ld + column % cols / size * drop + at % size], y = packed[at];
+        if (x.re != y.re || x.im != y.im) *wrong = at;
+    }
+}
+
+LOOP count_up(Long n, int* indices) {
+    EACH(i, n) indices[i] = (int)i;
+}
+
+LOOP check_sum(Long n, Long* wrong, const Value* x, const Value* y, const Value* total) {
+    EACH(i, n) {
+        Sum sum;
+        sum.add(x[i], {1, 0});
+        sum.add(y[i], {1, 0});
+        if (!sum.matches(total[i])) *wrong = i;
+    }
+}

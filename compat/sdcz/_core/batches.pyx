@@ -1,0 +1,223 @@
+"""The checks of `T* A[]` arguments and of their scalars, which give views in the memory of the call's queue."""
+
+cimport cython
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from libc.stdint cimport uintptr_t
+
+from sdcz._core.calls cimport Argument
+from sdcz._core.layouts cimport cupy_stream
+from sdcz._core.objects cimport NOWHERE
+from sdcz._core.signatures cimport VECTOR
+from sdcz._core.spans cimport Span, overlap
+from sdcz_kernels.batched cimport batched
+from sdcz_kernels.batches cimport Batch, evenly_spaced, matrices, member, vectors
+from sdcz_kernels.queues cimport HOST, Block, Queue, cuda_devices, host_queue
+from sdcz_kernels.views cimport constant, unbounded
+
+from sdcz._core.errors import Misfit, Refusal
+
+
+@cython.no_gc
+cdef class Members:
+    cdef int reserve(self, int64_t count) except -1:
+        self.addresses = <void**>PyMem_Malloc(count * (sizeof(void*) + sizeof(Extent)))
+        if self.addresses == NULL:
+            raise MemoryError
+        self.extents = <Extent*>(self.addresses + count)
+        return 0
+
+    def __dealloc__(self) -> None:
+        PyMem_Free(self.addresses)
+
+
+@cython.final
+cdef class Footprint:
+    """The memory that a batch uses, noted under `check`. `span` starts at a member's address."""
+
+    cdef int position
+    cdef Batch members
+    cdef int64_t count
+    cdef Span span
+
+
+cdef Members BARE = Members()
+
+
+cdef inline Members members_of(const Argument* argument):
+    return BARE if argument.pointee == NULL else <Members>argument.pointee
+
+
+cdef int64_t known_extents(Call call, int position, int64_t count) except -1:
+    """How many of the members' extents there are to check."""
+    cdef Argument* argument = &call.arguments[position]
+    if argument.length < count:
+        raise Refusal(position, f"must have at least {count} members, got {argument.length or 'NULL or none'}")
+    cdef Members members = members_of(argument)
+    return 0 if members.extents == NULL else 1 if members.stacked else count
+
+
+cdef inline bint is_unused(Call call, int position, int64_t count) noexcept:
+    return count == 0 or (call.arguments[position].optional and call.arguments[position].data == NULL)
+
+
+cdef object too_short(int position, int64_t j, str needed, int64_t length):
+    got = length or "NULL or none"
+    return Refusal(position, f"must hold {needed} elements in each member, got {got} in member {j}")
+
+
+cdef object other_stride(Call call, int position, str parts, int64_t stride, int other):
+    given = f"{call.spelling.label(other)} is {call.arguments[other].integer}"
+    return Misfit(f"has a member whose {parts} are {stride} elements apart, but {given}; pass {stride}", position)
+
+
+cdef Matrices of_matrices(Call call, int position, int64_t count, int64_t rows, int64_t cols, int ld_position) except *:
+    cdef int64_t j, ld = call.arguments[ld_position].integer, needed = ld * (cols - 1) + rows
+    if is_unused(call, position, count) or rows == 0 or cols == 0:
+        return matrices(evenly_spaced(NULL, 0), rows, cols, ld)
+    cdef const Extent* extents = members_of(&call.arguments[position]).extents
+    for j in range(known_extents(call, position, count)):
+        if extents[j].stride and extents[j].stride != ld:
+            raise other_stride(call, position, "columns", extents[j].stride, ld_position)
+        if extents[j].length < needed:
+            raise too_short(position, j, f"{ld} * ({cols} - 1) + {rows} = {needed}", extents[j].length)
+    cdef int size = call.element(position).size
+    return matrices(addresses(call, position, count, Span(0, rows * size, ld * size, cols)), rows, cols, ld)
+
+
+cdef Matrices of_vectors(Call call, int position, int64_t count, int64_t length, int step_position) except *:
+    """With no `step_position`, the step is 1. A negative step walks backwards from the address."""
+    cdef int64_t j, needed, step = 1 if step_position < 0 else call.arguments[step_position].integer
+    cdef int64_t reach = (length - 1) * step
+    if is_unused(call, position, count) or length == 0:
+        return vectors(evenly_spaced(NULL, 0), length, step)
+    cdef const Extent* extents = members_of(&call.arguments[position]).extents
+    for j in range(known_extents(call, position, count)):
+        if extents[j].stride and extents[j].stride != step and length > 1:
+            if step_position < 0:
+                raise Misfit("has a member with gaps, but each must be contiguous; pass contiguous copies", position)
+            raise other_stride(call, position, "entries", extents[j].stride, step_position)
+        needed = length if extents[j].stride else max(reach, 0) + 1
+        if extents[j].length < needed:
+            raise too_short(position, j, str(needed), extents[j].length)
+        if not extents[j].stride and extents[j].length != unbounded() and extents[j].behind < -reach:
+            raise Refusal(position, f"must have members that run backwards or have {-reach} elements before them")
+    cdef int size = call.element(position).size
+    cdef Span span = Span(min(reach, 0) * size, size, max(step, -step) * size, length)
+    if span.pitch == span.width:
+        span.width, span.count = length * size, 1
+    return vectors(addresses(call, position, count, span), length, step)
+
+
+cdef Batch addresses(Call call, int position, int64_t count, Span span) except *:
+    cdef Argument* argument = &call.arguments[position]
+    cdef Members members = members_of(argument)
+    cdef Batch batch = Batch(<void**>argument.data, NULL, 0), readable = batch
+    cdef Queue q = call.queue()
+    cdef Footprint footprint
+    if members.producers is not None:
+        for producer in members.producers:
+            q.wait_for(cuda_devices().current_stream(q.device) if producer == cupy_stream() else producer)
+    if members.stacked:
+        batch = readable = evenly_spaced(argument.data, members.spacing)
+    elif q.device == HOST or members.table_on_host or is_bare_host_address(argument):
+        batch = readable = inspected(call, position, batch, count)
+        if batch.table != NULL and q.device != HOST:
+            batch.table = <void**>staged(call, batch.table, count * sizeof(void*))
+    elif call.check:
+        readable.table = <void**>fetched(call, q, batch.table, count * sizeof(void*))
+        inspected(call, position, readable, count)
+    if call.check:
+        footprint = Footprint()
+        footprint.position, footprint.members, footprint.count, footprint.span = position, readable, count, span
+        call.keep(footprint)
+    return batch
+
+
+cdef inline bint is_bare_host_address(const Argument* argument) except -1:
+    return argument.device == NOWHERE and cuda_devices().device_of(<uintptr_t>argument.data) == HOST
+
+
+cdef Batch inspected(Call call, int position, Batch batch, int64_t count) except *:
+    """Refuses a bad address in a table on the host, and drops the table if the addresses are evenly spaced."""
+    cdef const uintptr_t* table = <const uintptr_t*>batch.table
+    cdef uintptr_t alignment = call.element(position).size, spacing = table[count > 1] - table[0]
+    cdef bint even = True
+    cdef int64_t j
+    if call.device == HOST and call.element(position).kind == c'c':
+        alignment //= 2
+    for j in range(count):
+        if table[j] == 0 or table[j] & (alignment - 1):
+            raise Refusal(position, f"holds {table[j]:#x} for member {j}, which is NULL or misaligned")
+        even &= table[j] == table[0] + j * spacing
+    return evenly_spaced(batch.table[0], spacing) if even else batch
+
+
+cdef void* staged(Call call, const void* host, size_t size) except NULL:
+    cdef void* target = call.scratch(size)
+    batched(call.queue()).stage(call.queue(), target, host, size)
+    return target
+
+
+cdef void* fetched(Call call, Queue q, const void* source, size_t size) except NULL:
+    cdef Block block = host_queue().scratch(size)
+    call.keep(block)
+    q.download(block.data, source, size)
+    return block.data
+
+
+cdef Scalar factors(Call call, int position, int64_t count) except *:
+    """The address of a value for each member, or one value for all. A bare address is in the queue's memory."""
+    cdef Argument* argument = &call.arguments[position]
+    if argument.literal or count == 0:
+        return constant(argument.cell[0], argument.cell[1])
+    cdef const void* values = call.vector(position, count, b"{}").data
+    cdef size_t size = count * call.element(position).size
+    if argument.device not in (NOWHERE, call.queue().device):
+        if argument.device != HOST:
+            values = fetched(call, call.queue_on(argument.device), values, size)
+        if call.device != HOST:
+            values = staged(call, values, size)
+    return Scalar(values, 0, 0)
+
+
+cdef list used_ranges(Call call):
+    """Each member's and each plain vector's first byte, the byte after its last, its argument, and its Span."""
+    cdef list ranges = []
+    cdef Span span
+    cdef int64_t j
+    for position in range(call.count):
+        span = call.arguments[position].used
+        if call.parameter(position).conversion == VECTOR and span.width:
+            ranges.append((span.start, span.start + span.width, position, span))
+    for item in call.kept or ():
+        if isinstance(item, Footprint):
+            footprint = <Footprint>item
+            for j in range(footprint.count):
+                span = footprint.span
+                span.start += <uintptr_t>member(footprint.members, j)
+                end = span.start + (span.count - 1) * span.pitch + span.width
+                ranges.append((span.start, end, footprint.position, span))
+    ranges.sort(key=_start_of)
+    return ranges
+
+
+def _start_of(tuple used):
+    return used[0]
+
+
+cdef int refuse_overlaps(Call call, tuple allowed) except -1:
+    """No member that is written may meet another array, unless their two arguments are the `allowed` pair."""
+    cdef list written = [], read = []
+    for used in used_ranges(call):
+        start, _, position, span = used
+        writes = call.parameter(position).writes
+        written = [other for other in written if other[1] > start]
+        if writes:
+            read = [other for other in read if other[1] > start]
+        for _, _, other, other_span in written + read if writes else written:
+            if {position, other} != set(allowed) and overlap(span, other_span):
+                culprit, victim = (position, other) if writes else (other, position)
+                whom = "itself" if position == other else call.spelling.label(victim)
+                raise Refusal(culprit, f"must not overlap {whom}")
+        (written if writes else read).append(used)
+    return 0

@@ -1,0 +1,97 @@
+"""LU factorization and least squares of dense matrices."""
+
+from libc.stdint cimport uintptr_t
+
+from sdcz_kernels.batched cimport batched
+from sdcz_kernels.batches cimport Batch, evenly_spaced, transposes, vectors
+from sdcz_kernels.dense cimport dense
+from sdcz_kernels.queues cimport HOST, Queue
+from sdcz_kernels.views cimport PLAIN, REAL32, TRANSPOSE, Operation
+
+from sdcz_kernels.errors import BadData
+
+cdef enum:
+    MUBLAS_OP_N = 111
+
+
+cdef inline Operation operation(int trans) noexcept:
+    return <Operation>(trans - MUBLAS_OP_N)
+
+
+cdef inline Batch pivots_of(Array ipiv, int64_t stride) noexcept:
+    return evenly_spaced(ipiv.data, stride * <int64_t>sizeof(int))
+
+
+cdef Queue checked_queue(Call call, Batch pivots, int n, int count):
+    cdef Queue q = call.queue()
+    cdef int64_t bad = -1
+    if pivots.first != NULL and (call.check or q.device == HOST):
+        bad = dense(q).find_bad_pivot(q, pivots, n, count)
+    if bad >= 0:
+        place = f"step {bad % n + 1} of matrix {bad // n}"
+        raise BadData(<uintptr_t>pivots.first, f"holds a row outside 1..{n} for {place}")
+    return q
+
+
+cdef inline int clear(Call call, void* info, int count) except -1:
+    return call.queue().fill(info, 0, count * sizeof(int)) if count else 0
+
+
+cdef int factor_one(Call call, Dense a, Array ipiv, Output info) except -1:
+    cdef void* first_zero = call.destination(info)
+    if a.rows == 0 or a.cols == 0:
+        clear(call, first_zero, 1)
+    else:
+        dense(call.queue()).factor_one(call.queue(), call.precision, a, <int*>ipiv.data, <int*>first_zero)
+    return call.deliver(info, first_zero)
+
+
+cdef int solve_one(Call call, int trans, Dense a, Array ipiv, Dense b) except -1:
+    if b.rows == 0 or b.cols == 0:
+        return 0
+    cdef Queue q = checked_queue(call, pivots_of(ipiv, 0), a.rows, 1)
+    return dense(q).solve_one(q, call.precision, operation(trans), a, <int*>ipiv.data, b)
+
+
+cdef int factor(Call call, Matrices a, Array ipiv, int64_t stride, Array info, int count) except -1:
+    cdef int steps = min(a.rows, a.cols)
+    if steps == 0 or count == 0:
+        return clear(call, info.data, count)
+    cdef Queue q = call.queue()
+    cdef Batch wanted = pivots_of(ipiv, stride)
+    if ipiv.data == NULL or count == 1 or not -steps < stride < steps:
+        return dense(q).factor(q, call.precision, a, wanted, <int*>info.data, count)
+    # The matrices share pivots, but each must read back its own.
+    cdef Batch own = evenly_spaced(call.scratch(sizeof(int) * steps * count), sizeof(int) * steps)
+    dense(q).factor(q, call.precision, a, own, <int*>info.data, count)
+    return batched(q).copy(q, REAL32, vectors(own, steps, 1), vectors(wanted, steps, 1), count)
+
+
+cdef int solve(Call call, int trans, Matrices a, Array ipiv, int64_t stride, Matrices b, int count) except -1:
+    if b.rows == 0 or b.cols == 0 or count == 0:
+        return 0
+    cdef Queue q = checked_queue(call, pivots_of(ipiv, stride), a.rows, count)
+    return dense(q).solve(q, call.precision, operation(trans), a, pivots_of(ipiv, stride), b, count)
+
+
+cdef int invert(Call call, Matrices a, Array ipiv, int64_t stride, Array info, int count) except -1:
+    if a.rows == 0 or count == 0:
+        return clear(call, info.data, count)
+    cdef Queue q = checked_queue(call, pivots_of(ipiv, stride), a.rows, count)
+    return dense(q).invert(q, call.precision, a, pivots_of(ipiv, stride), <int*>info.data, count)
+
+
+cdef int least_squares(Call call, int trans, Matrices a, Matrices b, Array info, int count) except -1:
+    """The LQ factors of a wide A are the QR factors of its plain transpose, so only tall matrices are factored."""
+    if count == 0:
+        return 0
+    cdef Queue q = call.queue()
+    cdef Operation op = operation(trans)
+    if a.rows == 0 or a.cols == 0:
+        batched(q).clear(q, call.precision, b, count)
+        return clear(call, info.data, count)
+    cdef bint wide = a.rows < a.cols
+    # Conjugating both sides turns F^T x = b into F^H x = b, and conj(F) x = b into F x = b.
+    cdef bint adjoint = wide == (op == PLAIN), conjugated = wide != (op == TRANSPOSE)
+    cdef Matrices tall = transposes(a) if wide else a
+    return dense(q).least_squares(q, call.precision, tall, adjoint, b, conjugated, <int*>info.data, count)

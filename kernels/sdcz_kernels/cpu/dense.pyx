@@ -1,0 +1,76 @@
+# distutils: language = c++
+"""Runs the LU and QR kernels of src/."""
+
+from libc.stdint cimport int64_t
+
+from sdcz_kernels.batches cimport Batch, Matrices, member
+from sdcz_kernels.cpu.jobs cimport Job, new_job, run_job
+from sdcz_kernels.dense cimport DenseSolvers
+from sdcz_kernels.queues cimport Queue
+from sdcz_kernels.views cimport ADJOINT, PLAIN, Dense, Operation, Precision
+
+cdef extern from "sdcz_kernels/cpu/src/lu.h" nogil:
+    int factor "sdcz::run<sdcz::Factor>"(const void*, int64_t, int64_t) noexcept
+
+cdef extern from "sdcz_kernels/cpu/src/lu_solve.h" nogil:
+    int solve "sdcz::run<sdcz::Solve>"(const void*, int64_t, int64_t) noexcept
+    int invert "sdcz::run<sdcz::Invert>"(const void*, int64_t, int64_t) noexcept
+
+cdef extern from "sdcz_kernels/cpu/src/least_squares.h" nogil:
+    int least_squares "sdcz::run<sdcz::LeastSquares>"(const void*, int64_t, int64_t) noexcept
+
+# One matrix with more rows than this goes to LAPACK.
+cdef enum:
+    OWN_FACTOR_ROWS = 96
+    OWN_SOLVE_ROWS = 16
+
+
+cdef inline double work(Matrices a, double passes) noexcept:
+    return <double>a.rows * a.cols * (2 + passes / 16)
+
+
+cdef class CpuDenseSolvers(DenseSolvers):
+    cdef int factor(self, Queue q, Precision p, Matrices a, Batch pivots, int* info, int count) except -1:
+        cdef Job job = new_job(p, count)
+        job.a, job.pivots, job.info = a, pivots, info
+        return run_job(factor, &job, work(a, min(a.rows, a.cols) / 2.0))
+
+    cdef int solve(
+        self, Queue q, Precision p, Operation op, Matrices lu, Batch pivots, Matrices b, int count
+    ) except -1:
+        cdef Job job = new_job(p, count)
+        job.a, job.pivots, job.x, job.transposed, job.conjugated = lu, pivots, b, op != PLAIN, op == ADJOINT
+        return run_job(solve, &job, work(lu, b.cols))
+
+    cdef int invert(self, Queue q, Precision p, Matrices lu, Batch pivots, int* info, int count) except -1:
+        cdef Job job = new_job(p, count)
+        job.a, job.pivots, job.info = lu, pivots, info
+        return run_job(invert, &job, work(lu, lu.rows))
+
+    cdef int least_squares(
+        self, Queue q, Precision p, Matrices a, bint adjoint, Matrices b, bint conjugated, int* info, int count
+    ) except -1:
+        cdef Job job = new_job(p, count)
+        job.a, job.x, job.info, job.transposed, job.conjugated = a, b, info, adjoint, conjugated
+        return run_job(least_squares, &job, work(a, 2.0 * a.cols + 4.0 * b.cols))
+
+    cdef int64_t find_bad_pivot(self, Queue q, Batch pivots, int n, int count) except -2:
+        cdef int64_t j, k
+        for j in range(count):
+            for k in range(n):
+                if not 1 <= (<const int*>member(pivots, j))[k] <= n:
+                    return j * n + k
+        return -1
+
+    cdef int factor_one(self, Queue q, Precision p, Dense a, int* pivots, int* info) except -1:
+        if a.rows > OWN_FACTOR_ROWS and pivots != NULL:
+            return (<DenseSolvers>q.primitives("lapack")).factor_one(q, p, a, pivots, info)
+        return DenseSolvers.factor_one(self, q, p, a, pivots, info)
+
+    cdef int solve_one(self, Queue q, Precision p, Operation op, Dense lu, int* pivots, Dense b) except -1:
+        if lu.rows > OWN_SOLVE_ROWS and pivots != NULL:
+            return (<DenseSolvers>q.primitives("lapack")).solve_one(q, p, op, lu, pivots, b)
+        return DenseSolvers.solve_one(self, q, p, op, lu, pivots, b)
+
+
+PRIMITIVES = CpuDenseSolvers()

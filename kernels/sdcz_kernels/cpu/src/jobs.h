@@ -1,0 +1,117 @@
+// How a dense kernel is run: on which members, in which precision and with which instruction set.
+#pragma once
+#include <cstdlib>
+
+#include "simd.h"
+
+namespace sdcz {
+
+// The structs of batches.pxd and views.pxd.
+struct Batch {
+    void** table;
+    char* first;
+    Index spacing;
+
+    template <typename T> T* at(Index j) const { return static_cast<T*>(table ? table[j] : first + j * spacing); }
+    int* pivots(Index j) const { return first ? at<int>(j) : nullptr; }
+};
+
+template <typename T>
+struct Matrix {
+    T* data;
+    Index rows, cols, row_stride, col_stride;
+
+    T& operator()(Index i, Index j = 0) const { return data[i * row_stride + j * col_stride]; }
+    Matrix transposed() const { return {data, cols, rows, col_stride, row_stride}; }
+    Matrix reversed() const { return {&(*this)(rows - 1, cols - 1), rows, cols, -row_stride, -col_stride}; }
+};
+
+struct Matrices {
+    Batch members;
+    int rows, cols;
+    Index row_stride, col_stride;
+
+    template <typename T> Matrix<T> at(Index j) const { return {members.at<T>(j), rows, cols, row_stride, col_stride}; }
+};
+
+struct Factors {
+    const void* address;
+    double re, im;
+
+    template <typename T>
+    T at(Index j) const {
+        if (address) return static_cast<const T*>(address)[j];
+        if constexpr (is_complex<T>) return T(re, im);
+        else return re;
+    }
+};
+
+// All that any kernel is told. Each says which fields it reads.
+struct Job {
+    int precision;
+    Matrices a, x, y;
+    Batch pivots;
+    int* info;
+    Factors alpha, beta;
+    int transposed, conjugated;
+    Index size, x_drop, y_drop;
+    Index count;
+};
+
+template <typename T>
+void copy(Matrix<T> to, Matrix<T> from, bool conjugated = false) {
+    for (Index j = 0; j < from.cols; ++j) {
+        if (to.row_stride == 1 && from.row_stride == 1 && !conjugated && from.rows > 8)
+            std::memmove(static_cast<void*>(&to(0, j)), &from(0, j), from.rows * sizeof(T));
+        else
+            for (Index i = 0; i < from.rows; ++i) to(i, j) = conjugate(from(i, j), conjugated);
+    }
+}
+
+template <typename T>
+int first_zero_on_diagonal(Matrix<T> a) {
+    for (Index k = 0; k < std::min(a.rows, a.cols); ++k)
+        if (a(k, k) == T(0)) return k + 1;
+    return 0;
+}
+
+// A kernel is a class with `elements(job)`, its zeroed workspace, and `run(job, item, workspace)`.
+template <typename Kernel>
+int run_range(const Job& job, Index first, Index last) {
+    using T = typename Kernel::Value;
+    void* memory = std::calloc(Kernel::elements(job) * sizeof(T) + 64, 1);
+    if (!memory) return 1;
+    T* workspace = reinterpret_cast<T*>((reinterpret_cast<uintptr_t>(memory) + 63) / 64 * 64);
+    for (Index item = first; item < last; ++item) Kernel::run(job, item, workspace);
+    std::free(memory);
+    return 0;
+}
+
+#ifdef __x86_64__
+template <typename Kernel>
+__attribute__((target("avx2,fma"), flatten)) int run_wide(const Job& job, Index first, Index last) {
+    return run_range<Kernel>(job, first, last);
+}
+#endif
+
+template <template <typename, int> class Kernel, typename T>
+int run_typed(const Job& job, Index first, Index last) {
+#ifdef __x86_64__
+    // The variable lets tests reach the kernels of older processors.
+    static const bool wide = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && !std::getenv("SDCZ_NO_AVX2");
+    if (wide) return run_wide<Kernel<T, 32>>(job, first, last);
+#endif
+    return run_range<Kernel<T, 16>>(job, first, last);
+}
+
+// Does the items first..last, and returns nonzero if memory ran out.
+template <template <typename, int> class Kernel>
+int run(const void* untyped, Index first, Index last) {
+    Job job;
+    std::memcpy(&job, untyped, sizeof job);
+    constexpr decltype(&run_typed<Kernel, float>) typed[] = {
+        run_typed<Kernel, float>, run_typed<Kernel, double>, run_typed<Kernel, Complex<float>>, run_typed<Kernel, Complex<double>>};
+    return typed[job.precision](job, first, last);
+}
+
+}  // namespace sdcz

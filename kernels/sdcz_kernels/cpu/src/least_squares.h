@@ -1,0 +1,97 @@
+// Householder QR of a tall matrix, stored as LAPACK stores it, and the solutions that it gives.
+#pragma once
+#include "jobs.h"
+
+namespace sdcz {
+
+// a, x, info, conjugated, and `transposed` for the adjoint system. Works on a copy of [a x] with whole vectors to a column.
+template <typename T, int Bytes>
+struct LeastSquares {
+    using Value = T;
+    using V = Lanes<T, Bytes>;
+    using R = Real<T>;
+
+    static Index padded(Index rows) { return (rows + V::SIZE - 1) / V::SIZE * V::SIZE; }
+    static Index ld_of(Index rows) { return (padded(rows) / V::SIZE | 1) * V::SIZE; }
+    static Index elements(const Job& job) { return ld_of(job.a.rows) * (Index(job.a.cols) + job.x.cols + 1) + job.a.cols; }
+
+    static R squared_norm(const T* x, Index length) {
+        T sum;
+        dots<Bytes, 1>(&sum, x, true, x, 0, length);
+        return real_part(sum);
+    }
+
+    // Turns x[0..length) into beta and the tail of v, where (I - tau v v^H)^H x = beta e_0, and returns tau.
+    static T make_reflector(T* x, Index length) {
+        using Limits = std::numeric_limits<R>;
+        R tail = squared_norm(x + 1, length - 1), unit = 1;
+        if (!(tail > Limits::min() / Limits::epsilon() && tail + squared_norm(x, 1) < 1 / Limits::min())) {
+            // A square left the range, so measure again in units of the largest entry.
+            R largest = 0;
+            for (Index i = 1; i < length; ++i) largest = std::max(largest, taxicab(x[i]));
+            if (largest == 0 && tail == 0 && imag_part(x[0]) == 0) return 0;
+            const int bound = Limits::max_exponent - 2;
+            unit = std::ldexp(R(1), std::clamp(std::ilogb(std::max(largest, taxicab(x[0]))), -bound, bound));
+            for (Index i = 0; i < length; ++i) x[i] = x[i] * (1 / unit);
+            tail = squared_norm(x + 1, length - 1);
+        }
+        const R beta = -std::copysign(std::sqrt(tail + squared_norm(x, 1)), real_part(x[0]));
+        const T gap = x[0] - T(beta), scale = T(1) / gap;
+        for (Index i = 1; i < length; ++i) x[i] = x[i] * scale;
+        x[0] = beta * unit;
+        return gap * (-1 / beta);
+    }
+
+    // Applies I - tau v v^H, with v in column k, to the columns first..last. `v` receives it in full, from an aligned row.
+    static void reflect(Matrix<T> w, Index k, T tau, Index first, Index last, T* v) {
+        if (tau == T(0)) return;
+        const Index top = k / V::SIZE * V::SIZE, length = padded(w.rows) - top;
+        for (Index i = 0; i < length; i += V::SIZE) V::load(&w(top + i, k)).store(v + i);
+        for (int i = 0; i < V::SIZE; ++i) v[i] = top + i > k ? v[i] : T(top + i == k);
+        in_groups<4>(first, last, [&](Index j, auto width) {
+            T weights[width.value];
+            T* columns = &w(top, j);
+            dots<Bytes, width.value>(weights, v, true, columns, w.col_stride, length);
+            for (T& weight : weights) weight = weight * tau;
+            for (Index i = 0; i < length; i += V::SIZE) {
+                Tile<T, Bytes, 1, width.value> tile;
+                tile.load(columns + i, w.col_stride);
+                tile.subtract_product(v + i, 0, 1, [&](Index, int c) { return weights[c]; });
+                tile.store(columns + i, w.col_stride);
+            }
+        });
+    }
+
+    static void solve_with_r(Matrix<T> r, T* c, bool adjoint) {
+        for (Index step = 0; step < r.cols; ++step) {
+            const Index k = adjoint ? step : r.cols - 1 - step;
+            T known = 0;
+            if (adjoint) dots<Bytes, 1>(&known, &r(0, k), true, c, 0, k);
+            c[k] = (c[k] - known) / r(k, k);
+            if (!adjoint) subtract_multiple<Bytes>(c, &r(0, k), c[k], k);
+        }
+    }
+
+    static void run(const Job& job, Index member, T* work) {
+        const Matrix<T> a = job.a.at<T>(member), b = job.x.at<T>(member);
+        const bool adjoint = job.transposed;
+        const Index m = a.rows, n = a.cols, last = n + b.cols, ld = ld_of(m);
+        const Matrix<T> w = {work, m, n, 1, ld}, sides = {&w(0, n), m, b.cols, 1, ld};
+        T *v = &w(0, last), *tau = v + ld;
+        for (Index j = 0; j < last; ++j) V{}.store(&w(padded(m) - V::SIZE, j));
+        if (adjoint) std::fill_n(sides.data, ld * b.cols, T(0));
+        copy(w, a);
+        copy(sides, {b.data, adjoint ? n : m, b.cols, 1, b.col_stride}, job.conjugated);
+        for (Index k = 0; k < n; ++k) {
+            tau[k] = make_reflector(&w(k, k), m - k);
+            reflect(w, k, conjugate(tau[k]), k + 1, adjoint ? n : last, v);
+        }
+        copy(a, w);
+        if ((job.info[member] = first_zero_on_diagonal(w))) return;
+        for (Index j = n; j < last; ++j) solve_with_r(w, &w(0, j), adjoint);
+        for (Index k = n - 1; adjoint && k >= 0; --k) reflect(w, k, tau[k], n, last, v);
+        copy(b, sides, job.conjugated);
+    }
+};
+
+}  // namespace sdcz

@@ -1,0 +1,129 @@
+// Solves and inverses from LU factors. Both work on strips of rows, x L U = b, so that every step is on whole vectors.
+#pragma once
+#include "jobs.h"
+
+namespace sdcz {
+
+// Division as two products, so that a subnormal divisor does not overflow.
+template <typename T>
+struct Reciprocal {
+    T inverse, scale;
+
+    Reciprocal(T a) {
+        scale = invertible(a) ? 1 : 2 / std::numeric_limits<Real<T>>::epsilon();
+        inverse = T(1) / (a * real_part(scale));
+    }
+};
+
+template <typename T, int Bytes>
+struct Strips {
+    using Value = T;
+    using V = Lanes<T, Bytes>;
+    static constexpr int TALL = is_complex<T> ? 2 : 3, HEIGHT = TALL * V::SIZE;
+
+    static Reciprocal<T>* divisors_of(Matrix<T> lu, T* work) {
+        Reciprocal<T>* divisors = reinterpret_cast<Reciprocal<T>*>(work);
+        for (Index k = 0; k < lu.rows; ++k) divisors[k] = lu(k, k);
+        return divisors;
+    }
+
+    // x = x t^-1 for the upper triangle of t, whose diagonal is ones or `divisors`. The columns of x before `first` are
+    // zero. With a `direction` of -1, the columns of x and the divisors run backwards.
+    template <int Rows>
+    static void sweep(T* x, Matrix<T> t, const Reciprocal<T>* divisors, Index first, Index direction) {
+        const Index step = direction * HEIGHT;
+        in_groups<4>(first, t.cols, [&](Index j, auto width) {
+            Tile<T, Bytes, Rows, width.value> tile;
+            tile.load(x + j * step, step);
+            tile.subtract_product(x + first * step, step, j - first, Matrix<T>{&t(first, j), 0, 0, t.row_stride, t.col_stride});
+            tile.each([&](V& v, int i, int c) {
+                for (int k = 0; k < c; ++k) v.subtract(tile.at[k][i / V::SIZE], t(j + k, j + c));
+                if (!divisors) return;
+                v.parts *= real_part(divisors[(j + c) * direction].scale);
+                v.scale(divisors[(j + c) * direction].inverse);
+            });
+            tile.store(x + j * step, step);
+        });
+    }
+
+    // x = x (lower upper)^-1 for the triangles of t, in the first `rows` rows of a strip.
+    static void solve(T* x, Index rows, Matrix<T> t, const Reciprocal<T>* divisors, bool unit_upper, Index first) {
+        const Index last = t.cols - 1;
+        for (int pass = 0; pass < 2; ++pass) {
+            const Reciprocal<T>* diagonal = unit_upper == !pass ? nullptr : divisors + pass * last;
+            in_groups<TALL>(0, (rows + V::SIZE - 1) / V::SIZE, [&](Index i, auto height) {
+                sweep<height.value>(x + pass * last * HEIGHT + i * V::SIZE, t, diagonal, first, 1 - 2 * pass);
+            });
+            t = t.reversed(), first = 0;
+        }
+    }
+};
+
+// a, pivots, info. Row i of the inverse solves x L U = e_i, which gives LAPACK's bound on X A - I.
+template <typename T, int Bytes>
+struct Invert : Strips<T, Bytes> {
+    using Base = Strips<T, Bytes>;
+    static constexpr int HEIGHT = Base::HEIGHT;
+
+    static Index strip_elements(Index n) { return (n + HEIGHT - 1) / HEIGHT * HEIGHT * n; }
+    static Index elements(const Job& job) { return strip_elements(job.a.rows) + 3 * Index(job.a.rows); }
+
+    static void run(const Job& job, Index member, T* work) {
+        const Matrix<T> a = job.a.at<T>(member);
+        const Index n = a.rows;
+        if ((job.info[member] = first_zero_on_diagonal(a))) return;
+        const Reciprocal<T>* divisors = Base::divisors_of(a, work + strip_elements(n));
+        for (Index first = 0; first < n; first += HEIGHT) {
+            T* strip = work + first * n;
+            const Index rows = std::min<Index>(HEIGHT, n - first);
+            std::fill_n(strip, HEIGHT * n, T(0));
+            for (Index i = 0; i < rows; ++i) strip[(first + i) * HEIGHT + i] = 1;
+            Base::solve(strip, rows, a, divisors, false, first);
+        }
+        int* sources = reinterpret_cast<int*>(work + strip_elements(n) + 2 * n);
+        for (Index j = 0; j < n; ++j) sources[j] = j;
+        if (const int* pivots = job.pivots.pivots(member))
+            for (Index j = n - 1; j >= 0; --j) std::swap(sources[j], sources[pivots[j] - 1]);
+        for (Index j = 0; j < n; ++j) {
+            const T* source = work + Index(sources[j]) * HEIGHT;
+            Index i = 0;
+            for (; i + HEIGHT <= n; i += HEIGHT) std::memcpy(static_cast<void*>(&a(i, j)), source + i * n, HEIGHT * sizeof(T));
+            for (int rest = 0; rest < HEIGHT && i + rest < n; ++rest) a(i + rest, j) = source[i * n + rest];
+        }
+    }
+};
+
+// a, pivots, x, transposed, conjugated. The right-hand sides become the rows of a strip.
+template <typename T, int Bytes>
+struct Solve : Strips<T, Bytes> {
+    using Base = Strips<T, Bytes>;
+    static constexpr int HEIGHT = Base::HEIGHT;
+
+    static Index elements(const Job& job) { return (HEIGHT + 2) * Index(job.a.rows); }
+
+    static void swap_rows(Matrix<T> b, const int* pivots, bool undo) {
+        for (Index j = 0; pivots && j < b.cols; ++j)
+            for (Index step = 0; step < b.rows; ++step) {
+                const Index k = undo ? b.rows - 1 - step : step;
+                std::swap(b(k, j), b(pivots[k] - 1, j));
+            }
+    }
+
+    static void run(const Job& job, Index member, T* work) {
+        const Matrix<T> a = job.a.at<T>(member), b = job.x.at<T>(member);
+        const Index n = a.rows;
+        const Reciprocal<T>* divisors = Base::divisors_of(a, work + HEIGHT * n);
+        if (!job.transposed) swap_rows(b, job.pivots.pivots(member), false);
+        for (Index first = 0; first < b.cols; first += HEIGHT) {
+            const Index sides = std::min<Index>(HEIGHT, b.cols - first);
+            const Matrix<T> given = {&b(0, first), n, sides, 1, b.col_stride}, strip = {work, n, sides, HEIGHT, 1};
+            std::fill_n(work, HEIGHT * n, T(0));
+            copy(strip, given, job.conjugated);
+            Base::solve(work, sides, job.transposed ? a : a.transposed(), divisors, !job.transposed, 0);
+            copy(given, strip, job.conjugated);
+        }
+        if (job.transposed) swap_rows(b, job.pivots.pivots(member), true);
+    }
+};
+
+}  // namespace sdcz

@@ -1,0 +1,81 @@
+// Views and arithmetic that the dense kernels share.
+#pragma once
+#include "batch.cuh"
+#include "warp.cuh"
+
+template <typename R> constexpr int MAX_EXPONENT = sizeof(R) == 4 ? 126 : 1022;
+template <typename R> constexpr R SMALLEST_NORMAL = R(sizeof(R) == 4 ? 0x1p-126 : 0x1p-1022);
+template <typename R> constexpr R INVERSE_EPSILON = R(sizeof(R) == 4 ? 0x1p23 : 0x1p52);
+
+// The columns that a blocked algorithm takes at a time: a row of them fits in 64 registers.
+template <typename T> constexpr int PANEL = sizeof(T) == 16 ? 16 : 32;
+
+template <typename T> __device__ inline Real<T> taxicab(T a) {
+    if constexpr (Traits<T>::complex) return fabs(a.re) + fabs(a.im);
+    else return fabs(a);
+}
+
+// Division by one number, as two products so that a subnormal divisor does not overflow.
+template <typename T>
+struct Reciprocal {
+    Real<T> scale;
+    T inverse;
+
+    __device__ T times(T a) const { return a * scale * inverse; }
+};
+
+template <typename T>
+__device__ inline Reciprocal<T> reciprocal(T a) {
+    using R = Real<T>;
+    const R scale = taxicab(a) < 2 * SMALLEST_NORMAL<R> ? 2 * INVERSE_EPSILON<R> : 1;
+    a = a * scale;
+    if constexpr (Traits<T>::complex) {
+        const bool flat = fabs(a.re) >= fabs(a.im);
+        const R large = flat ? a.re : a.im, small = flat ? a.im : a.re;
+        const R ratio = small / large, part = 1 / (large + small * ratio);
+        return {scale, flat ? T{part, -ratio * part} : T{ratio * part, -part}};
+    } else {
+        return {scale, 1 / a};
+    }
+}
+
+// At most rows x cols elements from (i, j) on.
+template <typename T>
+__device__ inline Dense<T> window(Dense<T> a, int i, int j, int rows = 0x7fffffff, int cols = 0x7fffffff) {
+    return {&a(i, j), min(int(a.rows) - i, rows), min(int(a.cols) - j, cols), a.row_stride, a.col_stride};
+}
+
+template <typename T>
+__device__ inline Dense<T> transposed(Dense<T> a) {
+    return {a.data, a.cols, a.rows, a.col_stride, a.row_stride};
+}
+
+template <typename T>
+__device__ inline Dense<T> upside_down(Dense<T> a) {
+    return {&a(a.rows - 1, 0), a.rows, a.cols, -a.row_stride, a.col_stride};
+}
+
+// Counting rows and columns from the far end makes an upper triangle a lower one.
+template <typename T>
+__device__ inline Dense<T> reversed(Dense<T> a) {
+    return {&a(a.rows - 1, a.cols - 1), a.rows, a.cols, -a.row_stride, -a.col_stride};
+}
+
+// Where the row at `place` is once rows k and `other` have changed places.
+__device__ inline int after_swap(int place, int k, int other) { return place == k ? other : place == other ? k : place; }
+
+// The 0-based row that step k swaps with. No pivots, or a pivot out of range, swap nothing.
+__device__ inline int swap_of(Batch<int> pivots, int64 member, int k, int rows) {
+    const unsigned other = pivots.first ? unsigned(pivots[member][k]) - 1 : k;
+    return other < unsigned(rows) ? other : k;
+}
+
+// Follows a row through `steps` swaps, of which lane k of each group of `lanes` holds the k-th in `swap`.
+__device__ inline int follow_swaps(int place, int swap, int steps, int lanes, bool backwards) {
+#pragma unroll 4
+    for (int step = 0; step < steps; ++step) {
+        const int k = backwards ? steps - 1 - step : step;
+        place = after_swap(place, k, shuffle(swap, k, lanes));
+    }
+    return place;
+}

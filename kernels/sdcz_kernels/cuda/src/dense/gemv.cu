@@ -1,0 +1,101 @@
+// y = alpha op(A) x + beta y for each member, with its own alpha and beta. y is not read where beta is 0.
+//
+// Work:  `lanes` adjacent threads run down a column, 16 bytes to a thread; A is read once.
+// Needs: unit row stride; blocks of GEMV_THREADS threads; `lanes` and `slices` powers of two.
+// Bits:  the same on every run; sums follow a fixed tree.
+#include "dense/common.cuh"
+#include "dense/factors.cuh"
+
+template <typename T>
+struct __align__(16) Pack {
+    static constexpr int SIZE = 16 / sizeof(T);
+    T at[SIZE];
+};
+
+// Loads a pack from each of the first `live` columns that lie `step` apart. Zeros stand beyond those and beyond `rows`.
+template <typename T, int Count>
+__device__ inline void load_packs(Pack<T> (&packs)[Count], const T* first, int64 step, int live, int rows) {
+    if (rows >= Pack<T>::SIZE && (reinterpret_cast<uint64>(first) | step * sizeof(T)) % 16 == 0) {
+#pragma unroll
+        for (int c = 0; c < Count; ++c) packs[c] = c < live ? *reinterpret_cast<const Pack<T>*>(first + c * step) : Pack<T>{};
+    } else {
+#pragma unroll
+        for (int c = 0; c < Count; ++c)
+#pragma unroll
+            for (int e = 0; e < Pack<T>::SIZE; ++e) packs[c].at[e] = c < live && e < rows ? first[c * step + e] : T{};
+    }
+}
+
+// `slices` sets of lanes share a tile of rows, and take GEMV_COLUMNS columns each in turn.
+template <typename T>
+__global__ void __launch_bounds__(GEMV_THREADS)
+    gemv_plain(Factors<T> alpha, Matrices<T> all, Matrices<T> xs, Factors<T> beta, Matrices<T> ys, int64 total, int tiles, int lanes, int slices) {
+    constexpr int SIZE = Pack<T>::SIZE;
+    __shared__ Pack<T> shares[GEMV_THREADS];
+    const int64 item = thread_id() >> (__ffs(lanes * slices) - 1), member = item / tiles;
+    const int slice = threadIdx.x >> (__ffs(lanes) - 1) & (slices - 1);
+    const int64 row = ((item - member * tiles) * lanes + (threadIdx.x & (lanes - 1))) * SIZE;
+    const bool live = item < total && row < all.rows;
+    Pack<T> sums{};
+    Dense<T> y{};
+    T scale{}, keep{};
+    if (live) {
+        const Dense<T> a = all[member], x = xs[member];
+        y = ys[member], scale = alpha[member], keep = beta[member];
+        for (int64 j = slice * GEMV_COLUMNS; j < all.cols; j += slices * GEMV_COLUMNS) {
+            const int left = all.cols - j;
+            Pack<T> packs[GEMV_COLUMNS];
+            T factors[GEMV_COLUMNS];
+            load_packs(packs, a.data + row + j * a.col_stride, a.col_stride, left, all.rows - row);
+#pragma unroll
+            for (int c = 0; c < GEMV_COLUMNS; ++c) factors[c] = c < left ? x(j + c, 0) : T{};
+#pragma unroll
+            for (int c = 0; c < GEMV_COLUMNS; ++c)
+#pragma unroll
+                for (int e = 0; e < SIZE; ++e) sums.at[e] = multiply_add(packs[c].at[e], factors[c], sums.at[e]);
+        }
+    }
+    if (slices > 1) {
+        shares[threadIdx.x] = sums;
+        __syncthreads();
+    }
+    if (!live || slice) return;
+    for (int other = 1; other < slices; ++other)
+#pragma unroll
+        for (int e = 0; e < SIZE; ++e) sums.at[e] += shares[threadIdx.x + other * lanes].at[e];
+#pragma unroll
+    for (int e = 0; e < SIZE; ++e)
+        if (row + e < all.rows) blend(&y(row + e, 0), scale * sums.at[e], keep);
+}
+
+// A set of at most 32 lanes takes a tile of GEMV_DOTS columns.
+template <typename T>
+__global__ void __launch_bounds__(GEMV_THREADS)
+    gemv_transposed(Factors<T> alpha, Matrices<T> all, int conjugated, Matrices<T> xs, Factors<T> beta, Matrices<T> ys, int64 total, int tiles, int lanes) {
+    constexpr int SIZE = Pack<T>::SIZE;
+    const int64 item = thread_id() >> (__ffs(lanes) - 1), member = min(item, total - 1) / tiles;
+    const int lane = threadIdx.x & (lanes - 1), column = (item - member * tiles) * GEMV_DOTS;
+    const int left = item < total ? min(all.cols - column, GEMV_DOTS) : 0;
+    const Dense<T> a = all[member], x = xs[member], y = ys[member];
+    const T scale = alpha[member], keep = beta[member];
+    T sums[GEMV_DOTS] = {};
+    for (int64 row = lane * SIZE; row < all.rows && left; row += lanes * SIZE) {
+        Pack<T> packs[GEMV_DOTS];
+        load_packs(packs, a.data + row + column * a.col_stride, a.col_stride, left, all.rows - row);
+#pragma unroll
+        for (int e = 0; e < SIZE; ++e) {
+            const T factor = row + e < all.rows ? conjugate(x(row + e, 0), conjugated) : T{};
+#pragma unroll
+            for (int c = 0; c < GEMV_DOTS; ++c) sums[c] = multiply_add(packs[c].at[e], factor, sums[c]);
+        }
+    }
+    for (int distance = lanes / 2; distance; distance /= 2)
+#pragma unroll
+        for (int c = 0; c < GEMV_DOTS; ++c) sums[c] += shuffle_xor(sums[c], distance);
+    for (int own = lane; own < left; own += lanes) {
+        T sum = sums[0];
+#pragma unroll
+        for (int c = 1; c < GEMV_DOTS; ++c) sum = c == own ? sums[c] : sum;
+        blend(&y(column + own, 0), scale * conjugate(sum, conjugated), keep);
+    }
+}

@@ -1,0 +1,76 @@
+// The choice of a pivot, by LAPACK's rule: the largest |re| + |im|, and of equals the first.
+#pragma once
+#include "dense/common.cuh"
+
+// A row's claim. Its size is held as bits, which order like the number and give a NaN a definite rank.
+struct Claim {
+    int high;  // negative for a row that cannot be the pivot
+    unsigned low;
+    int place;
+
+    __device__ bool beats(Claim other) const {
+        return high != other.high ? high > other.high : low != other.low ? low > other.low : place < other.place;
+    }
+};
+
+// The claim in step k of the row that is now at `place`.
+template <typename T>
+__device__ inline Claim claim_of(T value, int place, int k, bool pivoting) {
+    const bool eligible = pivoting ? place >= k : place == k;
+    const Real<T> size = Traits<T>::complex ? taxicab(value) : real_part(value);
+    if constexpr (sizeof(size) == 4) return {eligible ? __float_as_int(size) & 0x7fffffff : -1, 0, place};
+    else return {eligible ? __double2hiint(size) & 0x7fffffff : -1, unsigned(__double2loint(size)), place};
+}
+
+template <int Lanes>
+__device__ inline int group_max(int a) {
+#if __CUDA_ARCH__ >= 800
+    if constexpr (Lanes == 32) return __reduce_max_sync(WARP, a);
+#endif
+#pragma unroll
+    for (int distance = Lanes / 2; distance; distance /= 2) a = max(a, shuffle_xor(a, distance));
+    return a;
+}
+
+// The lane, counted within each group of Lanes, that has the best claim. The high word nearly always decides.
+template <int Lanes>
+__device__ inline int elect(Claim claim) {
+    const int highest = group_max<Lanes>(claim.high);
+    bool leads = claim.high == highest;
+    unsigned leaders = __ballot_sync(WARP, leads);
+    if (__popc(leaders) > 32 / Lanes) {
+        int word = claim.low ^ 0x80000000u;
+#pragma unroll 1
+        for (int round = 0; round < 2; ++round, word = ~claim.place)
+            leads &= word == group_max<Lanes>(leads ? word : -0x7fffffff - 1);
+        leaders = __ballot_sync(WARP, leads);
+    }
+    return (__ffs(leaders >> (lane_id() & -Lanes)) - 1) & (Lanes - 1);
+}
+
+// The place of the block's best claim. A barrier must come between two calls.
+__device__ inline int elect_in_block(Claim claim) {
+    __shared__ int4 of_warp[32];
+    if (lane_id() == elect<32>(claim)) of_warp[threadIdx.x / 32] = {claim.high, int(claim.low), claim.place, 0};
+    __syncthreads();
+    const int4 best = lane_id() < blockDim.x / 32 ? of_warp[lane_id()] : int4{-1, 0, 0, 0};
+    return shuffle(best.z, elect<32>({best.x, unsigned(best.y), best.z}));
+}
+
+// What scales the column below the pivot of step k. A zero pivot scales nothing, and the first is noted in `info`.
+template <typename T>
+__device__ inline Reciprocal<T> accept_pivot(T pivot, int k, int& info) {
+    if (is_zero(pivot) && !info) info = k + 1;
+    return reciprocal(is_zero(pivot) ? make<T>(1) : pivot);
+}
+
+template <int Value> struct Constant { static constexpr int value = Value; };
+
+// Calls step(k, width) for each of `cols` columns. A row in registers shifts left at every step, so that the pivot is
+// always first and the loop need not be unrolled. `width` is a constant that covers the columns that remain.
+template <int Width, int Phase, typename Step>
+__device__ inline void sweep_columns(int cols, Step step, int k = 0) {
+#pragma unroll 1
+    for (; cols - k > Width - Phase; ++k) step(k, Constant<Width>{});
+    if constexpr (Width > Phase) sweep_columns<Width - Phase, Phase>(cols, step, k);
+}
