@@ -80,7 +80,7 @@ def read(folder: Path, name: str) -> Any:
     """A Matrix Market file as SciPy's csr_array."""
     for path in (folder / f"{name}.mtx.gz", folder / f"{name}.mtx"):
         if path.exists():
-            return scipy.sparse.csr_array(scipy.io.mmread(path)).sorted_indices()
+            return scipy.sparse.csr_array(scipy.io.mmread(path, spmatrix=False)).sorted_indices()
     raise FileNotFoundError(f"{name}.mtx[.gz] is not in {folder}; name its folder with --matrices")
 
 

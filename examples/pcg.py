@@ -169,7 +169,7 @@ def read(path: str) -> Any:
     try:
         data = Path(path).read_bytes()
         text = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
-        a = scipy.sparse.csr_array(scipy.io.mmread(io.BytesIO(text)))
+        a = scipy.sparse.csr_array(scipy.io.mmread(io.BytesIO(text), spmatrix=False))
     except (OSError, EOFError, ValueError, OverflowError, zlib.error) as error:
         raise Failure(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
     if a.shape[0] != a.shape[1]:

@@ -23,9 +23,8 @@ from tests.support.tuning import tuned
 on_devices = pytest.mark.backends("emulated", "cuda")
 
 # Only values that the launchers read: changing one in capitals would compile the kernels again.
-SPLIT = {"product_split_entries": 0, "product_chunk": 96, "product_pack_bytes": 0}
+SPLIT = {"product_split_entries": 0, "product_slack": 0, "product_pack_entries": 0, "product_pack_bytes": 0}
 WIDE = {
-    "solve_narrow_level": 0,
     "solve_panel": 2,
     "factor_level_threads": 0,
     "sort_least_segment": 32,
@@ -43,7 +42,11 @@ def sweep_routines(lib, rng):
 
 def sweep_products(lib, rng):
     a = skewed_csr(rng, lib.precision, (300, 300))
+    triangle = with_values(a, a.data.real.astype(a.dtype))
+    check_csrmv(lib, rng, a, T)
+    check_csrmv(lib, rng, triangle, kind=HERMITIAN)
     with tuned(**SPLIT):
+        check_csrmv(lib, rng, triangle, kind=HERMITIAN)
         check_csrmv(lib, rng, a, base=1)
         check_csrmm(lib, rng, a + random_csr(rng, lib.precision, a.shape, 2), 19)
         for deterministic in (False, True):
@@ -107,18 +110,20 @@ def test_the_sweeps_launch_every_kernel(backend, rng):
 
 @on_devices
 @pytest.mark.parametrize("precision", [S, Z], ids=str)
-@pytest.mark.parametrize(("chunk", "most"), [(64, 16384), (96, 5), (500, 1), (2500, 16384)])
-def test_products_whose_tiles_are_split(lib, rng, chunk, most):
+@pytest.mark.parametrize(("span", "reuse"), [(40, 0), (500, 1000), (10**6, 0)])
+def test_products_whose_rows_are_cut(lib, rng, span, reuse):
     a = skewed_csr(rng, lib.precision, (600, 3000))
     square = random_csr(rng, lib.precision, (90, 90), 30)
     square = with_values(square, square.data.real.astype(square.dtype))
-    with tuned(**SPLIT | {"product_chunk": chunk, "product_most_chunks": most}):
+    with tuned(**SPLIT, product_least_span=span, product_least_tiles=1000, product_pack_reuse=reuse):
+        check_csrmm(lib, rng, a, 17)
         for op, nnz in product((N, H), (a.nnz, a.nnz // 3)):
             check_csrmv(lib, rng, a, op, nnz=nnz, base=int(op == N), beta=int(op))
         for fill in (LOWER, UPPER):
             check_csrmv(lib, rng, square, kind=HERMITIAN, fill=fill)
         check_csrmm(lib, rng, square, 70)
-        check_csrmm(lib, rng, square, 9, N, T, beta=0)
+        for columns in (9, 20):
+            check_csrmm(lib, rng, square, columns, N, H, beta=0)
         check_gemmi(lib, rng, square, 5)
         with sdcz.options(deterministic=True):
             check_csrmm(lib, rng, square, 6, T)
@@ -128,7 +133,7 @@ def test_products_whose_tiles_are_split(lib, rng, chunk, most):
 @pytest.mark.parametrize("pattern", PATTERNS)
 def test_systems_in_the_shapes_of_large_problems(double, rng, pattern):
     a = dominant(rng, D, PATTERNS[pattern](rng), hermitian=True)
-    with tuned(**WIDE, solve_lookahead=1, factor_lookahead=1):
+    with tuned(**WIDE, least_resident_blocks=1, solve_lookahead=1, factor_lookahead=1):
         System(double, "csrsm", shuffle_rows(rng, a), T).check_solve(rng)
         System(double, "csrilu02", a).check_factor()
         System(double, "csric02", a).check_factor()

@@ -7,4 +7,6 @@ inline unsigned peek(const unsigned* address) { return *(const volatile unsigned
 inline unsigned long long peek(const unsigned long long* address) { return *(const volatile emulator::Word*)address; }
 inline void post(unsigned* address, unsigned word) { atomicExch(address, word); }
 inline void post(unsigned long long* address, unsigned long long word) { atomicExch(address, word); }
+inline void admit_later() {}
+inline void await_earlier() {}
 inline void keep_waiting(unsigned = 0) { emulator::nap(); }

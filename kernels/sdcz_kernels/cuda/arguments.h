@@ -8,6 +8,7 @@ struct Arguments {
     size_t size;
     unsigned char sizes[32];  // of each argument, so that a test runtime can hold them to the kernel's signature
     int count;
+    bool overlaps;  // the kernel may start before the one launched just ahead of it ends: see await_earlier in ptx.cuh
 };
 
 template <typename... Values>
@@ -16,6 +17,7 @@ inline Arguments pack(const Values&... values) {
     Arguments packed;
     packed.size = 0;
     packed.count = 0;
+    packed.overlaps = false;
     auto add = [&packed](const void* value, size_t size, size_t alignment) {
         packed.size = (packed.size + alignment - 1) / alignment * alignment;
         std::memcpy(packed.data + packed.size, value, size);

@@ -3,6 +3,8 @@
 
 from sdcz_kernels.cuda.runtime cimport Kernel, ceil_div, multiprocessors, pack, streaming
 
+from sdcz_kernels.cuda.tuning import TUNING
+
 cdef Kernel BLANK = Kernel("levels.cu", "blank_cells")
 
 cdef enum:
@@ -24,5 +26,5 @@ cdef class Cells:
 
 cdef int64_t resident_blocks(Queue q, int64_t blocks, int64_t levels, int lookahead, int threads) except -1:
     """How many blocks to launch for `blocks` tickets: those for a few levels, and no more than can run at once."""
-    cdef int64_t wanted = (ceil_div(blocks, max(levels, 1)) + 1) * lookahead
+    cdef int64_t wanted = max((ceil_div(blocks, max(levels, 1)) + 1) * lookahead, <int64_t>TUNING.least_resident_blocks)
     return min(blocks, wanted, <int64_t>multiprocessors(q) * (2048 // threads))

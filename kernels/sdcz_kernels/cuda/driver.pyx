@@ -31,6 +31,7 @@ cdef int check(int status, str doing) except -1:
 cdef class Device:
     cdef int ordinal, multiprocessors, shared_memory
     cdef str arch
+    cdef bint overlaps
     cdef Handle context, pool
 
     def __init__(self, ordinal: int) -> None:
@@ -38,6 +39,9 @@ cdef class Device:
         self.multiprocessors = self.attribute(cu.MULTIPROCESSOR_COUNT)
         self.shared_memory = self.attribute(cu.MAX_SHARED_MEMORY_OPTIN)
         self.arch = f"sm_{self.attribute(cu.CAPABILITY_MAJOR)}{self.attribute(cu.CAPABILITY_MINOR)}"
+        cdef int version = 0
+        check(api.cuDriverGetVersion(&version), "querying the driver")
+        self.overlaps = self.attribute(cu.CAPABILITY_MAJOR) >= 9 and version >= 12030  # graphs have it from 12.3 on
         check(api.cuDevicePrimaryCtxRetain(&self.context, self.ordinal), "opening the device")
         cdef int mode = cu.CAPTURE_RELAXED
         api.cuThreadExchangeStreamCaptureMode(&mode)  # the first call may come inside a capture
@@ -219,9 +223,12 @@ cdef class Driver(Runtime):
         cdef uintptr_t[5] extra = [
             cu.LAUNCH_BUFFER, <uintptr_t>packed.data, cu.LAUNCH_BUFFER_SIZE, <uintptr_t>&packed.size, cu.LAUNCH_END
         ]
+        cdef cu.LaunchAttribute overlap
+        overlap.id, overlap.value[0] = cu.PROGRAMMATIC_STREAM_SERIALIZATION, 1
+        cdef cu.LaunchConfig config = cu.LaunchConfig(
+            shape.blocks, 1, 1, shape.threads, 1, 1, shape.shared, stream, &overlap, packed.overlaps and d.overlaps
+        )
         cdef Handle before = d.enter()
         with nogil:  # a full launch queue blocks
-            status = api.cuLaunchKernel(
-                function, shape.blocks, 1, 1, shape.threads, 1, 1, shape.shared, stream, NULL, extra
-            )
+            status = api.cuLaunchKernelEx(&config, function, NULL, extra)
         return d.leave(before, status, "launching a kernel")

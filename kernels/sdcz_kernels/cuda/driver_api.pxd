@@ -18,10 +18,27 @@ cdef enum:  # from cuda.h
     LAUNCH_END = 0
     LAUNCH_BUFFER = 1
     LAUNCH_BUFFER_SIZE = 2
+    PROGRAMMATIC_STREAM_SERIALIZATION = 6
+
+
+cdef struct LaunchAttribute:
+    int id
+    int padding
+    int value[16]
+
+
+cdef struct LaunchConfig:
+    unsigned grid_x, grid_y, grid_z
+    unsigned block_x, block_y, block_z
+    unsigned shared
+    Handle stream
+    LaunchAttribute* attributes
+    unsigned attribute_count
 
 
 cdef struct Api:
     int (*cuInit)(unsigned) noexcept nogil
+    int (*cuDriverGetVersion)(int*) noexcept nogil
     int (*cuGetErrorString)(int, const char**) noexcept nogil
     int (*cuDeviceGetCount)(int*) noexcept nogil
     int (*cuDeviceGetAttribute)(int*, int, int) noexcept nogil
@@ -48,9 +65,7 @@ cdef struct Api:
     int (*cuModuleGetFunction)(Handle*, Handle, const char*) noexcept nogil
     int (*cuFuncGetAttribute)(int*, int, Handle) noexcept nogil
     int (*cuFuncSetAttribute)(Handle, int, int) noexcept nogil
-    int (*cuLaunchKernel)(
-        Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, void**, uintptr_t*
-    ) noexcept nogil
+    int (*cuLaunchKernelEx)(const LaunchConfig*, Handle, void**, uintptr_t*) noexcept nogil
 
 
 cdef Api* bound() except NULL

@@ -8,6 +8,7 @@ cdef Api api
 cdef Api* bound() except NULL:
     cdef void* library = open_library(["libcuda.so.1"], "the NVIDIA driver")
     bind(library, b"cuInit", &api.cuInit)
+    bind(library, b"cuDriverGetVersion", &api.cuDriverGetVersion)
     bind(library, b"cuGetErrorString", &api.cuGetErrorString)
     bind(library, b"cuDeviceGetCount", &api.cuDeviceGetCount)
     bind(library, b"cuDeviceGetAttribute", &api.cuDeviceGetAttribute)
@@ -34,5 +35,5 @@ cdef Api* bound() except NULL:
     bind(library, b"cuModuleGetFunction", &api.cuModuleGetFunction)
     bind(library, b"cuFuncGetAttribute", &api.cuFuncGetAttribute)
     bind(library, b"cuFuncSetAttribute", &api.cuFuncSetAttribute)
-    bind(library, b"cuLaunchKernel", &api.cuLaunchKernel)
+    bind(library, b"cuLaunchKernelEx", &api.cuLaunchKernelEx)
     return &api

@@ -12,6 +12,7 @@ cdef extern from "sdcz_kernels/cuda/arguments.h" nogil:
         size_t size
         unsigned char sizes[32]
         int count
+        bint overlaps
 
     Arguments pack(...)
 
@@ -59,6 +60,11 @@ cdef Shape streaming(Queue q, int64_t count) except *
 
 cdef inline int64_t ceil_div(int64_t count, int64_t size) noexcept nogil:
     return (count + size - 1) // size
+
+
+cdef inline Arguments overlapping(Arguments packed, bint wanted) noexcept nogil:
+    packed.overlaps = wanted
+    return packed
 
 
 # One thread for each of `count` items.

@@ -54,12 +54,10 @@ cdef class Solver:
         cdef Cells cells = Cells(q, count * width * element_size(p))
         if count == 0 or width == 0:
             return cells.blank(q, pivot)
-        cdef bint narrow = count <= <int64_t>self.levels * TUNING.solve_narrow_level
-        cdef int threads = TUNING.solve_narrow_threads if narrow else TUNING.solve_wide_threads
-        threads = min(threads, 512 if element_size(p) > 8 else 1024)  # the kernel's launch bounds
+        cdef int threads = TUNING.SOLVE_THREADS
         cdef int64_t tickets = ceil_div(count, threads) * width
         cdef int64_t blocks = resident_blocks(q, tickets, self.levels, TUNING.solve_lookahead, threads)
-        cdef Shape shape = Shape(blocks, threads, threads * element_size(p))
+        cdef Shape shape = Shape(blocks, threads, 0)
         cdef Solve part = system[0]
         while first < system.x.cols:
             part.b, part.x = column_range(system.b, p, first, width), column_range(system.x, p, first, width)

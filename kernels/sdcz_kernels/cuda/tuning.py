@@ -6,31 +6,40 @@ at small sizes.
 
 
 class Tuning:
-    # Products
+    # Products. NARROW is for single precision and WIDE for double complex.
     PRODUCT_THREADS = 256
-    PRODUCT_ITEMS = 8  # entries that a thread stages in one pass
-    PRODUCT_BLOCKS = 6  # resident on a multiprocessor, which caps the registers
-    PRODUCT_PANEL_BYTES = 64  # of one row of the dense result that a thread sums at a time
+    PRODUCT_ITEMS = 6  # entries that a thread stages in one pass
+    PRODUCT_NARROW_ITEMS = 8
+    PRODUCT_BLOCKS = 8  # resident on a multiprocessor, which caps the registers; a spill costs up to a third
+    PRODUCT_NARROW_BLOCKS = 6
+    PRODUCT_WIDE_BLOCKS = 4
     PRODUCT_PANEL_BLOCKS = 3
-    product_fill_percent = 90  # of a pass that an average tile takes, leaving room for uneven rows
-    product_least_tiles = 2  # for each multiprocessor, while there are rows to spare
-    product_chunk = 4096  # a tile with more entries is split
-    product_most_chunks = 16384
+    PRODUCT_ROWS_BLOCKS = 5
+    PRODUCT_PANEL_BYTES = 64  # of one row of the dense result that a thread sums at a time
+    PRODUCT_PROBES = 4  # of each lane in one round of a block's search for its tile
+    PRODUCT_SLOTS = 512  # columns whose terms a tile of a transposed product adds up before sending them
+    PRODUCT_LEAST_MERGED = 128  # entries of a tile that repay the barriers of doing so
+    product_tile_rows = 500  # of an average tile at most
+    product_least_tiles = 2  # for each multiprocessor, while there is work to spare
+    product_least_span = 64
+    product_slack = 32  # a row stays whole if it began this many entries, and two average rows, before a cut
+    product_search_bits = 3  # 2^this lanes search for each cut
     product_split_entries = 1 << 19  # below this a second launch costs more than the longest row could,
     product_split_columns = 1 << 15  # unless rows can be longer than this
+    product_pack_entries = 1 << 20  # a smaller product does not repay a launch to pack B
+    product_pack_reuse = 10  # entries to a row of B from which packing pays whatever the pattern
     product_pack_bytes = 1 << 24  # a smaller B stays in the L2 cache however it is read
 
+    # Kernels whose rows wait for each other
+    least_resident_blocks = 132  # even if levels are narrow, so that the loads of later ones are done in time
+
     # Finding levels
-    LEVEL_THREADS = 1024
-    LEVEL_BLOCKS = 2
+    LEVEL_THREADS = 256
+    LEVEL_BLOCKS = 8
     LEVEL_BATCH = 4  # dependencies that a thread polls at once
-    LEVEL_SLEEP = 0  # nanoseconds, after a turn without progress
 
     # Triangular solves
-    SOLVE_SLEEP = 0
-    solve_narrow_level = 256  # threads to a level up to which a block spans enough levels to profit from size
-    solve_narrow_threads = 1024
-    solve_wide_threads = 256
+    SOLVE_THREADS = 256  # more would fight over the issue slots while they poll
     solve_lookahead = 8  # levels in flight: enough to hide the loads, since more only adds polling
     solve_panel = 32  # right-hand sides in one launch
 
@@ -38,7 +47,6 @@ class Tuning:
     FACTOR_THREADS = 128
     FACTOR_BLOCKS = 8
     FACTOR_BATCH = 4  # pieces of earlier rows that are loaded at once
-    FACTOR_SLEEP = 0
     factor_level_threads = 4096  # rows get more lanes than they need while a level stays below this
     factor_lookahead = 8
 

@@ -130,7 +130,7 @@ __device__ inline void eliminate(const Triangle& t, const Row<T>& row, int top, 
         for (int i = 0; i < FACTOR_BATCH; ++i) {
             if (!__any_sync(WARP, pieces[i].entry >= 0)) break;
             while (__any_sync(WARP, cells[i].blank())) {
-                keep_waiting(FACTOR_SLEEP);
+                keep_waiting();
                 poll_all(cells, sources);
             }
             method.apply(row, pieces[i], cells[i].value());

@@ -69,7 +69,22 @@ __global__ void __launch_bounds__(LEVEL_THREADS, LEVEL_BLOCKS) find_levels(Trian
             const bool unblocked = (__ballot_sync(WARP, !missing && !left) & chain) == chain && !done;
             arrived = __any_sync(WARP, unblocked || (waiting && !missing && left));
             waiting = missing;
-            if (!arrived) keep_waiting(LEVEL_SLEEP);
+            if (arrived) break;
+
+            // Most warps wait here for long, so each lane watches one cell, in a loop that takes few issue slots.
+            int column = -1;
+#pragma unroll
+            for (int i = LEVEL_BATCH - 1; i >= 0; --i) column = awaited[i] >= 0 ? awaited[i] : column;
+            const Cell<int>* watched = cell_of(column);
+            auto cell = Cell<int>::expecting(true);
+            do {
+                keep_waiting();
+                if (missing) cell.poll(watched);
+            } while (__all_sync(WARP, cell.blank()));
+            if (cell.blank()) continue;
+            level = max(level, cell.value() + 1);
+#pragma unroll
+            for (int i = 0; i < LEVEL_BATCH; ++i) awaited[i] = awaited[i] == column ? -1 : awaited[i];
         }
         const bool ready = (__ballot_sync(WARP, !waiting && !left) & chain) == chain && !done;
         if (!__any_sync(WARP, ready)) continue;

@@ -29,6 +29,20 @@ __device__ inline void post(unsigned long long* address, unsigned long long word
     asm volatile("st.relaxed.gpu.u64 [%0], %1;" ::"l"(address), "l"(word) : "memory");
 }
 
+// A kernel that is launched `overlapping` may start once each block of the one ahead has called admit_later. Every
+// thread must call await_earlier before it touches what that one writes, and some thread before the kernel ends.
+__device__ inline void admit_later() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+__device__ inline void await_earlier() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
 // Every loop that waits for another thread calls this in each turn that brought no progress.
 __device__ inline void keep_waiting(unsigned nanoseconds = 0) {
     if (nanoseconds) __nanosleep(nanoseconds);

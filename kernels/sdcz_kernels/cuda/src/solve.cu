@@ -48,7 +48,7 @@ __device__ inline T overflow_sum(const Triangle& t, const Layout& layout, const 
             values[i] = exists ? conjugate(system.values[t.in_values(k)], system.conjugate) : T{};
             cells[i] = Cell<T>::expecting(exists);
         }
-        while (!poll_all(cells, sources)) keep_waiting(SOLVE_SLEEP);
+        while (!poll_all(cells, sources)) keep_waiting();
 #pragma unroll
         for (int i = 0; i < SLOT_ENTRIES; ++i) sum = multiply_add(values[i], cells[i].value(), sum);
     }
@@ -92,7 +92,7 @@ __device__ inline void solve_warp(const Triangle& t, const Layout& layout, const
         const bool ready = (__ballot_sync(WARP, arrived) & mine) == mine && (pending >> lane_id() & 1);
         const unsigned finished = __ballot_sync(WARP, ready);
         if (!finished) {
-            keep_waiting(SOLVE_SLEEP);
+            keep_waiting();
             continue;
         }
         T sum = start;
@@ -113,13 +113,13 @@ __device__ inline void solve_warp(const Triangle& t, const Layout& layout, const
 }
 
 template <typename T>
-__global__ void __launch_bounds__(sizeof(T) > 8 ? 512 : 1024)
+__global__ void __launch_bounds__(SOLVE_THREADS, sizeof(T) > 8 ? 2 : 4)
 solve(Triangle t, Layout layout, Solve<T> system, Cell<T>* unknowns, unsigned* ticket, unsigned* pivot) {
-    Cell<T>* near = reinterpret_cast<Cell<T>*>(dynamic_shared());
+    __shared__ Cell<T> near[SOLVE_THREADS];
     const unsigned columns = system.x.cols;
     while (true) {
         const unsigned drawn = draw(ticket), column = drawn % columns;
-        const int64 top = int64(drawn / columns) * blockDim.x;
+        const int64 top = int64(drawn / columns) * SOLVE_THREADS;
         if (top >= layout.count) return;
         near[threadIdx.x] = Cell<T>::expecting(true);
         __syncthreads();

@@ -1,0 +1,58 @@
+# distutils: language = c++
+"""Runs an Action of src/products/tiles.cuh over a matrix."""
+
+from libc.limits cimport INT_MAX
+from libc.stdint cimport int64_t
+
+from sdcz_kernels.cuda.runtime cimport Arguments, Shape, ceil_div, cover, multiprocessors, overlapping, pack
+from sdcz_kernels.queues cimport Block
+from sdcz_kernels.views cimport element_size
+
+from sdcz_kernels.cuda.tuning import TUNING
+
+cdef Kernel FIND_CUTS = Kernel("products/cuts.cu", "find_cuts")
+
+
+cdef Tiling size_tiles(Queue q, Precision p, const Csr* a, int panels) except *:
+    """A tile is a single pass even with a row that is kept whole, and a small matrix still fills the device."""
+    cdef int64_t items = TUNING.PRODUCT_ITEMS if element_size(p) > 4 else TUNING.PRODUCT_NARROW_ITEMS
+    cdef int64_t stage = items * TUNING.PRODUCT_THREADS, steps = <int64_t>a.nnz + a.rows
+    cdef int64_t slack = min(<int>TUNING.product_slack + 2 * <int64_t>a.nnz // a.rows, stage // 4)
+    cdef int64_t share = ceil_div(steps * panels, <int>TUNING.product_least_tiles * multiprocessors(q))
+    cdef int64_t span = min(stage - slack, max(share, <int>TUNING.product_least_span))
+    span = min(span, <int>TUNING.product_tile_rows * steps // a.rows)
+    return Tiling(NULL, NULL, NULL, ceil_div(steps, span), span, slack, panels, 0)
+
+
+cdef class Action:
+    """`always_cut` spares the instances for small matrices, where an Action has no use for their speed. One that
+    `follows_rescale` starts while the kernel that scales c is still running."""
+
+    def __init__(self, source: str, name: str, *, always_cut: bool = False, follows_rescale: bool = False) -> None:
+        self.always_cut, self.follows_rescale = always_cut, follows_rescale
+        self.kernel = Kernel(source, "walk_tiles<" + name + ", {V}>", ("false",) if always_cut else ("false", "true"))
+
+    cdef int sweep(self, Queue q, Precision p, const Sweep* job, int panels, int across, size_t sum_bytes) except -1:
+        """Each row of a panel has `across` sums."""
+        cdef Sweep part = job[0]
+        cdef Csr* a = &part.a
+        a.capacity = min(a.capacity, INT_MAX)
+        if a.rows == 0:
+            return 0
+        cdef Tiling tiling = size_tiles(q, p, a, panels)
+        cdef Shape shape = Shape(<int64_t>tiling.tiles * panels, TUNING.PRODUCT_THREADS, 0)
+        cdef bint small = a.nnz <= TUNING.product_split_entries and min(a.nnz, a.cols) <= TUNING.product_split_columns
+        if small and not self.always_cut:
+            tiling.slack = INT_MAX if across else 0  # without a launch to prepare for it, no sum can be joined
+            return self.kernel.launch(q, p, 1, shape, overlapping(pack(part, tiling), self.follows_rescale))
+
+        tiling.parts = panels * across
+        cdef size_t cells = <size_t>tiling.tiles * tiling.parts, cuts = tiling.tiles + 1
+        cdef size_t joining = ceil_div(cells * (2 * sum_bytes + 4), 8) * 8
+        cdef Block scratch = q.scratch(joining + 8 * cuts)
+        cdef int lane_bits = TUNING.product_search_bits
+        tiling.pieces, tiling.arrivals = scratch.data, scratch.data + cells * 2 * sum_bytes
+        tiling.cuts = scratch.data + joining
+        cdef Arguments arguments = pack(a[0], tiling, lane_bits, joining // 4)
+        FIND_CUTS.run(q, cover(cuts << lane_bits), overlapping(arguments, self.follows_rescale))
+        return self.kernel.launch(q, p, 0, shape, overlapping(pack(part, tiling), True))
