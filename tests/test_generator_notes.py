@@ -191,3 +191,14 @@ def test_a_fault_in_the_spec_is_reported_with_its_file_and_line(spec, name, old,
     edit(spec, name, old, new)
     with pytest.raises(SpecError, match=f"{where}: .*{problem}"):
         load(spec)
+
+
+def test_a_static_class_must_declare_the_c_functions_as_they_are(spec):
+    folder = spec / "toy"
+    (folder / "Toy.toml").write_text('[imports]\nouter = "Native"\nhandle = "toy_t"\n')
+    listing = "public static class Toy\npublic static int toyCreate(ref toy handle);\n"
+    (folder / "Toy.cs").write_text(listing)
+    assert [form.declaration.pattern for form in load(spec)[0].managed.forms] == ["toyCreate"]
+    (folder / "Toy.cs").write_text(listing.replace("handle", "context"))
+    with pytest.raises(SpecError, match=r"Toy\.cs:2: no C function has the name and the parameters of toyCreate"):
+        load(spec)

@@ -13,7 +13,7 @@ from tests.support.dense import sweep_dense
 from tests.support.examples import ROUTINES, Example, exists
 from tests.support.extended import sweep_halves
 from tests.support.library import HERMITIAN, LOWER, UPPER, H, Library, N, T, ok
-from tests.support.matrices import PATTERNS, banded, dominant, random_csr, shuffle_rows, skewed_csr, with_values
+from tests.support.matrices import PATTERNS, arrow, banded, dominant, random_csr, shuffle_rows, skewed_csr, with_values
 from tests.support.numbers import PRECISIONS, D, S, Z
 from tests.support.products import check_csrmm, check_csrmv, check_gemmi
 from tests.support.refactorization import CSC, Problem, scrambled
@@ -67,6 +67,9 @@ def sweep_refactorization(lib, rng):
         problem.use_format(CSC)
         problem.renew(rng).check_solve(rng, 2)
         assert pivot_growth(problem.handle) < 10
+        for batch in (2, 33):
+            Problem(lib.backend, scrambled(rng, arrow(20)), batch=batch).ready().renew(rng).check_solve(rng)
+        Problem(lib.backend, scrambled(rng, arrow(300))).ready().check_factors()
 
 
 def sweep_blocks(lib, rng):

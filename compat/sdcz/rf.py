@@ -39,6 +39,17 @@ def _checked(given: Any) -> sparse.csc_array:
     return sparse.csc_array((a.data, as_ints(a.indices), as_ints(a.indptr)), a.shape)
 
 
+def _equilibrate(a: sparse.csc_array) -> Ints:
+    """Divide each row by a power of 2 and return those. Otherwise a pivot from a row of huge entries swamps others."""
+    largest = np.zeros(a.shape[0])
+    np.maximum.at(largest, a.indices, abs(a.data))
+    exponents = as_ints(np.frexp(largest)[1])
+    if len(exponents):  # a few rows far below the rest stay so, since their pivots would give huge multipliers
+        exponents = exponents.clip(min=int(np.quantile(exponents, 0.1)) - 8)
+    a.data = np.ldexp(a.data, -exponents[a.indices])
+    return exponents
+
+
 def _orderings(a: sparse.csc_array) -> list[Literal["COLAMD", "MMD_AT_PLUS_A"]]:
     """An ordering of A + A^T helps only while most pivots stay on the diagonal, and can be ruinous otherwise."""
     cols, largest = owners(a.indptr), np.zeros(a.shape[0])
@@ -47,48 +58,49 @@ def _orderings(a: sparse.csc_array) -> list[Literal["COLAMD", "MMD_AT_PLUS_A"]]:
     return ["COLAMD", "MMD_AT_PLUS_A"] if leading >= a.shape[0] / 2 else ["COLAMD"]
 
 
-def _complete(a: sparse.csc_array, lu: Any) -> Factors:
-    """SuperLU's factors leave out the entries that happen to be zero."""
+def _complete(a: sparse.csc_array, lu: Any, exponents: Ints) -> Factors:
+    """Undo the scaling, and put back the entries that SuperLU leaves out because they happen to be zero."""
     n, p, q = a.shape[0], inverse(as_ints(lu.perm_r)), inverse(as_ints(lu.perm_c))
     starts, order = symbolic.group(as_ints(lu.perm_r[a.indices]), n)
     ptr, ind = symbolic.fill(starts, as_ints(lu.perm_c[owners(a.indptr)[order]]))
-    held, values = rf_formats.keys(owners(ptr), ind, n), np.zeros(len(ind))
+    rows, scale = owners(ptr), exponents[p]
+    held, values = rf_formats.keys(rows, ind, n), np.zeros(len(ind))
     for factor in (lu.L.tocsr(), lu.U.tocsr()):  # U's diagonal replaces L's
         at = rf_formats.find(held, rf_formats.keys(owners(factor.indptr), factor.indices, n))
         values[at[at >= 0]] = factor.data[at >= 0]
+    values = np.ldexp(values, scale[rows] - np.where(ind < rows, scale[ind], 0))
     parts = rf_formats.split(ptr, ind, values, rf_formats.STORED_L, by_columns=False)
     lower, upper = (sparse.csr_array((part.values, part.ind, part.ptr), a.shape) for part in parts)
     return Factors(lower, upper, p, q)
 
 
 def first_factorization(A: sparse.sparray | sparse.spmatrix) -> Factors:
-    """Factor a square SciPy matrix through SuperLU, with partial pivoting and a fill-reducing order of the columns.
+    """Factor a square SciPy matrix through SuperLU, with scaled partial pivoting and a fill-reducing order.
 
     The result is what the Setup routines take in the default format. Its patterns have room for any values of the
     entries that A stores, explicit zeros included. Raises ValueError if A is singular.
     """
     a = _checked(A)
+    exponents = _equilibrate(a)
     try:
         found = [splu(a, order, 1.0, options={"SymmetricMode": order != "COLAMD"}) for order in _orderings(a)]
     except RuntimeError as error:
         raise ValueError(f"first_factorization: A is singular (SuperLU: {error})") from None
-    return _complete(a, min(found, key=lambda lu: lu.nnz))
+    return _complete(a, min(found, key=lambda lu: lu.nnz), exponents)
 
 
 def pivot_growth(handle: cusolverRfHandle_t) -> float | NDArray[np.float64]:
-    """The infinity norm of |L| |U| over that of A, after a Refactor; for a batch, an array with one for each member.
+    """The largest ratio of a row sum of |L| |U| to that of |A|, after a Refactor; for a batch, an array of them.
 
-    A solve's backward error is at most about this many times the rounding unit. Fresh factors give 1 to about 100;
+    A solve's backward error is at most about this many rounding units. Fresh factors give 1 to about 100;
     factor afresh when it is 100 times what they gave. It is infinite if a pivot counted as zero or anything overflowed.
     """
     if not isinstance(handle, cusolverRfHandle_t):
         raise TypeError(f"pivot_growth: handle must be a cusolverRfHandle_t, got {type(handle).__name__}")
     try:
-        norms, flagged, batched = refactor.norms(handle)
+        growth, flagged, batched = refactor.growth(handle)
     except Refusal as refusal:
         status = cusolverStatus_t[f"CUSOLVER_STATUS_{refusal.fault.name}"]
         raise Error(f"pivot_growth: handle {refusal.rule}\n[{status.name}]", status) from None
-    with np.errstate(all="ignore"):
-        growth = np.where(norms[:, 0] == norms[:, 1], 1.0, norms[:, 0] / norms[:, 1])
-    growth[(flagged >= 0) | ~np.isfinite(norms).all(axis=1)] = np.inf
+    growth = np.where((flagged >= 0) | np.isnan(growth), np.inf, growth.clip(min=1))
     return growth if batched else float(growth[0])

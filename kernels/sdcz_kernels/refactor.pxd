@@ -35,12 +35,12 @@ cdef class Factors:
     cdef int refactor(self, Queue q, Threshold threshold) except -1
     cdef int flagged_pivots(self, Queue q, int* host) except -1
     cdef int solve(self, Queue q, Matrices sides) except -1
-    cdef int norms(self, Queue q, double* host) except -1
+    cdef int growth(self, Queue q, double* host) except -1
 
 
 cdef class Refactor:
     cdef Factors factors(self, Queue q, object pattern, int members)
-    cdef int64_t first_difference(self, Queue q, Indices given, Indices kept) except -2
+    cdef int64_t first_difference(self, Queue q, Indices given, Indices kept, void* cell) except -2
 
 
 cdef inline Refactor refactor(Queue q):

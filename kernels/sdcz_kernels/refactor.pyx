@@ -32,8 +32,8 @@ cdef class Factors:
         """Replace each column f of each member by the x with A x = f."""
         raise NotImplementedError
 
-    cdef int norms(self, Queue q, double* host) except -1:
-        """For each member, the largest row sum of |L| |U| and then that of |A|. A NaN counts as the largest."""
+    cdef int growth(self, Queue q, double* host) except -1:
+        """For each member, the largest ratio of a row sum of |L| |U| to that of |A|, or NaN if any is."""
         raise NotImplementedError
 
 
@@ -44,9 +44,10 @@ cdef class Refactor:
         """Make room for `members` matrices with the factors of an LuPattern."""
         raise NotImplementedError
 
-    cdef int64_t first_difference(self, Queue q, Indices given, Indices kept) except -2:
+    cdef int64_t first_difference(self, Queue q, Indices given, Indices kept, void* cell) except -2:
         """2^32 times the array, plus the position, where `given` first differs; or -1. NULL arrays are skipped.
 
+        `cell` is an int64 in the queue's memory that holds -1 before and after.
         Waits, so a stream that is being captured compares nothing.
         """
         raise NotImplementedError

@@ -16,6 +16,7 @@ GROUPS = (
     "level1",
     "products",
     "triangular",
+    "refactor",
     "tridiagonal",
 )
 

@@ -10,3 +10,4 @@ inline void post(unsigned long long* address, unsigned long long word) { atomicE
 inline void admit_later() {}
 inline void await_earlier() {}
 inline void keep_waiting(unsigned = 0) { emulator::nap(); }
+inline double rough_reciprocal(double x) { return __hiloint2double(__double2hiint(1 / x), 0); }

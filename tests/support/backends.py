@@ -1,5 +1,6 @@
 """The three places where a test can run, behind one interface."""
 
+import ctypes
 from contextlib import contextmanager
 from functools import cache
 from types import SimpleNamespace
@@ -7,6 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 
 import sdcz
+from sdcz.managedcuda import CudaDeviceVariable
 from sdcz_kernels.queues import replace_devices
 from tests.emulator import Emulator
 
@@ -36,6 +38,10 @@ class Cpu:
 
     def address(self, array):
         return array.ctypes.data
+
+    def held_bytes(self):
+        """The device memory that sdcz holds."""
+        return 0
 
 
 class Device(Cpu):
@@ -76,6 +82,15 @@ class Emulated(Device):
         return SimpleNamespace(ptr=0x1000 * next(self.emulator.seeds))
 
     @contextmanager
+    def current(self, stream):
+        self.emulator.stream = stream.ptr
+        yield
+        self.emulator.stream = 0
+
+    def held_bytes(self):
+        return sum(memory.size for memory in self.emulator.live.values())
+
+    @contextmanager
     def capture(self, stream):
         """Capture the block's work on `stream`. Afterwards `.replay()` runs it and waits."""
         with self.emulator.capture(stream.ptr) as graph:
@@ -108,6 +123,18 @@ class Cuda(Device):
     def stream(self):
         self._streams.append(self.cupy.cuda.Stream(non_blocking=True))
         return self._streams[-1]
+
+    def current(self, stream):
+        return stream
+
+    def held_bytes(self):
+        """Asks sdcz's own pool, since other processes may use the device."""
+        driver, pool, used = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), ctypes.c_uint64()
+        sample, its_pool, used_now = CudaDeviceVariable[np.int32](1), 17, 7
+        self.cupy.cuda.Device().synchronize()
+        assert driver.cuPointerGetAttribute(ctypes.byref(pool), its_pool, ctypes.c_uint64(self.address(sample))) == 0
+        assert driver.cuMemPoolGetAttribute(pool, used_now, ctypes.byref(used)) == 0
+        return used.value
 
     @contextmanager
     def capture(self, stream):

@@ -143,3 +143,10 @@ class Problem:
         sides = [D.random(rng, (self.n, nrhs)) for _ in self.matrices]
         for a, x, f in zip(self.matrices, self.solutions(sides, padding), sides, strict=True):
             self.check_solution(a, x, f)
+
+
+def in_order(backend, a, batch=None):
+    """A problem whose pivots are the diagonal of `a`, which must have no fill."""
+    order, identity = np.arange(a.shape[0], dtype=np.int32), sparse.eye_array(a.shape[0])
+    lower, upper = sparse.csr_array(sparse.tril(a, -1) + identity), sparse.csr_array(sparse.triu(a))
+    return Problem(backend, a, rf.Factors(lower, upper, order, order), batch=batch)

@@ -121,7 +121,7 @@ cdef Batch addresses(Call call, int position, int64_t count, Span span) except *
         batch = readable = evenly_spaced(argument.data, members.spacing)
     elif q.device == HOST or members.table_on_host or is_bare_host_address(argument):
         batch = readable = inspected(call, position, batch, count)
-        if batch.table != NULL and q.device != HOST:
+        if batch.table != NULL and q.device != HOST and not call.spelling.routine.library.copies_host_arrays:
             batch.table = <void**>staged(call, batch.table, count * sizeof(void*))
     elif call.check:
         readable.table = <void**>fetched(call, q, batch.table, count * sizeof(void*))

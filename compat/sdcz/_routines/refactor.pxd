@@ -2,7 +2,7 @@ from libc.stdint cimport int64_t
 
 from sdcz._core.calls cimport Call, Output
 from sdcz._core.objects cimport Handle
-from sdcz_kernels.batches cimport Matrices, evenly_spaced, matrices
+from sdcz_kernels.batches cimport Matrices, alone, evenly_spaced, vectors
 from sdcz_kernels.queues cimport Block
 from sdcz_kernels.refactor cimport Factors, Threshold
 from sdcz_kernels.views cimport Array, Dense
@@ -36,7 +36,7 @@ cdef struct Receivers:
 cdef class Layout:
     cdef tuple host
     cdef tuple blocks
-    cdef Block order
+    cdef Block order, cell
 
 
 cdef class Refactorization(Handle):
@@ -63,12 +63,12 @@ cdef inline Receivers receivers(Output nnz, Output ptr, Output ind, Output value
     return Receivers(nnz, ptr, ind, values)
 
 
-cdef inline Matrices alone(Array values) noexcept:
-    return matrices(evenly_spaced(values.data, 0), 0, 1, 0)
-
-
 cdef inline Matrices one_matrix(Dense a) noexcept:
-    return matrices(evenly_spaced(a.data, 0), a.rows, a.cols, a.col_stride)
+    return alone(a)
+
+
+cdef inline Matrices one_vector(Array values, int length) noexcept:
+    return vectors(evenly_spaced(values.data, 0), length, 1)
 
 
 cdef inline int put_both(Call call, Output first, int value, Output second, int other) except -1:

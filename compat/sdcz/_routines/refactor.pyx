@@ -5,7 +5,7 @@ from libc.stdint cimport uintptr_t
 
 from sdcz._core.objects cimport Opaque
 from sdcz._core.settings cimport current_queue, default_device
-from sdcz._routines.staging cimport brought, fetched, is_foreign, place_of, send_back
+from sdcz._routines.staging cimport brought, fetched, is_foreign, place_of, send_back, with_host_table
 from sdcz_kernels.checks cimport checks
 from sdcz_kernels.queues cimport HOST, Queue, host_queue
 from sdcz_kernels.refactor cimport Indices, refactor
@@ -41,6 +41,7 @@ cdef class Layout:
         self.host = arrays
         self.blocks = () if q.device == HOST else tuple([stored(q, array) for array in arrays])
         self.order = None if order is None else stored(q, order)
+        self.cell = stored(q, np.array([-1], np.int64))
         q.synchronize()  # so that any stream may use it
 
 
@@ -93,7 +94,7 @@ cdef int set_up(
     Structure upper, Array p, Array q
 ) except -1:
     if on_default:
-        call.device = default_device()
+        call.device, call.resolved = default_device(), None
     cdef Queue queue = call.queue()
     cdef bint by_columns = handle.by_columns
     cdef int members = 1 if batch == SINGLE else batch
@@ -106,7 +107,7 @@ cdef int set_up(
     )
     cdef Factors factors = refactor(queue).factors(queue, pattern, members)
     values.rows = factors.given
-    factors.reset(queue, brought(call, values, members), NULL)
+    factors.reset(queue, brought(call, with_host_table(call, values, members), members), NULL)
     if batch == SINGLE:  # M holds A until the first Refactor, as the vendor's does
         initial = np.append(fetched(call, values.members.first, factors.given, np.float64), 0)[pattern.source]
         queue.upload(factors.values.data, cnp.PyArray_DATA(initial), initial.nbytes)
@@ -136,15 +137,15 @@ cdef Layout current_layout(Call call, Refactorization handle):
 cdef int require_same(Call call, Layout layout, Indices given, bint may_wait) except -1:
     """Compare each array with Setup's where it lies. NULL ones are skipped."""
     cdef Indices sides[2][2]  # on the host and on the device: given and kept
-    cdef bint any_there[2]
+    cdef bint used[2]
     cdef int a, side
-    any_there[0] = any_there[1] = False
+    used[0] = used[1] = False
     for a in range(4):
         sides[0][0].arrays[a] = sides[1][0].arrays[a] = NULL
         sides[0][1].lengths[a] = sides[1][1].lengths[a] = len(layout.host[a])
         if given.arrays[a] != NULL:
             side = not is_foreign(call, given.arrays[a]) and call.queue().device != HOST
-            sides[side][0].arrays[a], any_there[side] = given.arrays[a], True
+            sides[side][0].arrays[a], used[side] = given.arrays[a], True
             sides[side][1].arrays[a] = <int*>(
                 (<Block>layout.blocks[a]).data if side else <char*>cnp.PyArray_DATA(layout.host[a])
             )
@@ -152,7 +153,8 @@ cdef int require_same(Call call, Layout layout, Indices given, bint may_wait) ex
     cdef int64_t first
     for side in range(1 + may_wait):
         q = call.queue() if side else host_queue()
-        if any_there[side] and (first := refactor(q).first_difference(q, sides[side][0], sides[side][1])) >= 0:
+        first = refactor(q).first_difference(q, sides[side][0], sides[side][1], layout.cell.data) if used[side] else -1
+        if first >= 0:
             a, position = first >> 32, <int>first
             kept = f"the handle was set up with {layout.host[a][position]} at position {position}"
             raise BadData(<uintptr_t>given.arrays[a], f"must not change without a new Setup: {kept}")
@@ -273,13 +275,13 @@ cdef int extract_split(Call call, Refactorization handle, Receivers lower, Recei
     return give(call, upper, parts[1])
 
 
-def norms(Opaque slot not None):
-    """Each member's two `Factors.norms` and flagged pivot, and whether they are a batch."""
+def growth(Opaque slot not None):
+    """Each member's `Factors.growth` and flagged pivot, and whether they are a batch."""
     if slot.state is None:
         raise Refusal(None, "was destroyed" if slot.destroyed else "was never created", Fault.NOT_INITIALIZED)
     cdef Refactorization handle = <Refactorization?>slot.state
     cdef Factors factors = handle.at(FACTORED, handle.batched)
     cdef Queue q = current_queue(handle.device)
-    result = np.zeros((factors.members, 2))
-    factors.norms(q, <double*>cnp.PyArray_DATA(result))
+    result = np.zeros(factors.members)
+    factors.growth(q, <double*>cnp.PyArray_DATA(result))
     return result, flagged_pivots(q, handle), handle.batched

@@ -6,22 +6,30 @@ from libc.stdint cimport uintptr_t
 from sdcz._core.calls cimport place_name
 from sdcz._core.objects cimport NOWHERE
 from sdcz._core.settings cimport default_device
+from sdcz_kernels.batched cimport batched
 from sdcz_kernels.batches cimport evenly_spaced, matrices, member
 from sdcz_kernels.queues cimport HOST, Queue, cuda_devices
 
 import numpy as np
 
-from sdcz_kernels.errors import BadData
+from sdcz._core.errors import Refusal
 
 cnp.import_array()
 
 
-cdef int place_of(Call call, const void* address) except -2:
-    """The device of an argument's memory, or HOST."""
+cdef int _position(Call call, const void* address) noexcept:
     cdef int position
     for position in range(call.count):
-        if call.arguments[position].data == address and call.arguments[position].device != NOWHERE:
-            return call.arguments[position].device
+        if call.arguments[position].data == address:
+            return position
+    return -1
+
+
+cdef int place_of(Call call, const void* address) except -2:
+    """The device of an argument's memory, or HOST."""
+    cdef int position = _position(call, address)
+    if position >= 0 and call.arguments[position].device != NOWHERE:
+        return call.arguments[position].device
     if call.queue().device == HOST and default_device() == HOST:
         return HOST
     return cuda_devices().device_of(<uintptr_t>address)
@@ -31,7 +39,8 @@ cdef bint is_foreign(Call call, const void* address) except -1:
     """Whether this is host memory in a call that works on a device."""
     cdef int place = call.queue().device if address == NULL else place_of(call, address)
     if place != HOST and place != call.queue().device:
-        raise BadData(<uintptr_t>address, f"is {place_name(place)}, but the work is {place_name(call.queue().device)}")
+        position, rule = _position(call, address), f"is {place_name(place)}, but the work is {place_name(call.device)}"
+        raise Refusal(position, rule) if position >= 0 else Refusal(None, f"a member of the batch {rule}")
     return place != call.queue().device
 
 
@@ -60,11 +69,24 @@ cdef int _transfer(Queue q, Matrices device, Matrices host, int count, bint back
     return 0
 
 
+cdef inline bint _on_device(Call call, const void* table) except -1:
+    return call.queue().device != HOST and cuda_devices().device_of(<uintptr_t>table) != HOST
+
+
+cdef Matrices with_host_table(Call call, Matrices a, int count) except *:
+    """For members that may be in host memory although a device can read their table, as it can a pinned one."""
+    if a.members.table != NULL and _on_device(call, a.members.table):
+        table = fetched(call, a.members.table, count, np.uintp)
+        call.keep(table)
+        a.members.table = <void**>cnp.PyArray_DATA(table)
+    return a
+
+
 cdef Matrices brought(Call call, Matrices a, int count) except *:
     """`count` matrices of doubles in the queue's memory: `a` itself, or a copy that lasts until the call ends."""
     cdef int64_t size = sizeof(double) * a.rows * a.cols
     cdef void** table = a.members.table
-    if size == 0 or count == 0 or (table != NULL and place_of(call, table) != HOST):
+    if size == 0 or count == 0 or (table != NULL and _on_device(call, table)):
         return a
     cdef Matrices copy = a
     if is_foreign(call, member(a.members, 0)):
@@ -72,7 +94,7 @@ cdef Matrices brought(Call call, Matrices a, int count) except *:
         _transfer(call.queue(), copy, a, count, False)
     elif table != NULL and call.queue().device != HOST:
         copy.members.table = <void**>call.scratch(sizeof(void*) * count)
-        call.queue().upload(copy.members.table, table, sizeof(void*) * count)
+        batched(call.queue()).stage(call.queue(), copy.members.table, table, sizeof(void*) * count)
     return copy
 
 

@@ -1,7 +1,7 @@
 """Sparse LU refactorization on the host, with a thread to a member or to a right-hand side.
 
-Rows are eliminated one after the other in a dense work vector. Where the factors have so little fill that the ends of
-short loops would take most of the time, the operations are listed instead, level by level.
+Panels of four rows are eliminated in a dense work array, with a vector lane to a row. Where the factors have so little
+fill that the ends of short loops would take most of the time, the operations are listed instead, level by level.
 """
 
 from libc.math cimport fabs
@@ -17,6 +17,30 @@ from sdcz_kernels.symbolic cimport ints
 
 from sdcz_kernels.cpu import rf_plans
 
+# The column of a panel, in two vector registers.
+cdef extern from *:
+    """
+    typedef double Pair __attribute__((vector_size(16), aligned(8), may_alias));
+    typedef struct __attribute__((may_alias)) { Pair top, bottom; } Column;
+    static inline Column divided(Column x, double by) { return (Column){x.top / by, x.bottom / by}; }
+    static inline void subtract(Column* y, Column x, double a) { y->top -= a * x.top, y->bottom -= a * x.bottom; }
+    """
+    ctypedef struct Column:
+        pass
+
+    Column divided(Column x, double by) noexcept nogil
+    void subtract(Column* y, Column x, double a) noexcept nogil
+
+cdef enum:
+    PANEL = 4  # rows, as in rf_plans
+
+
+# The arrays of rf_plans.Panels.
+cdef struct Panels:
+    const int* ptr
+    const int* ind
+    const int* nested
+
 
 # The arrays of rf_plans.Listing.
 cdef struct Listing:
@@ -31,7 +55,7 @@ cdef struct Job:
     Factored m
     const int* p
     const int* q
-    const int* nested
+    Panels panels
     Listing listing
     int64_t spacing  # of the members in `given`
     double* given  # each member has a 0 at index -1, for the fill
@@ -39,7 +63,7 @@ cdef struct Job:
     int* flagged
     Threshold threshold
     Matrices sides
-    double* norms
+    double* growth
 
 
 ctypedef void (*Work)(const Job* job, int64_t item, double* work) noexcept nogil
@@ -53,7 +77,7 @@ cdef struct Loop:
 
 cdef int _loop(void* _, const Loop* loop, Part part) noexcept nogil:
     cdef Span span = share(part, loop.items)
-    cdef double* work = <double*>malloc(sizeof(double) * (<size_t>loop.job.m.rows + 1))
+    cdef double* work = <double*>malloc(sizeof(Column) * (<size_t>loop.job.m.rows + 1))
     cdef int64_t item
     if work == NULL:
         return 1
@@ -78,53 +102,61 @@ cdef inline void _judge(const Job* job, int64_t j, int row, double* pivot) noexc
             pivot[0] = job.threshold.boost
 
 
-cdef inline void _subtract_rows(
-    const Factored* m, double* values, int k, int count, double* lower, double* work
-) noexcept nogil:
-    """Eliminate with the `count` nested rows from k on, in one pass over the work vector. `count` is a constant."""
+cdef inline void _subtract_rows(const Factored* m, const double* values, int k, int count, Column* work) noexcept nogil:
+    """Eliminate with the `count` nested rows from k on, in one pass over the work array. `count` is a constant."""
     cdef const double* beyond[4]
-    cdef double factor[4]
+    cdef Column factor[4]
+    cdef Column total
     cdef const double* row
-    cdef int i, t
-    cdef double total
+    cdef int64_t i, t
     for i in range(count):
         row = values + m.diagonal[k + i]
-        lower[i] = factor[i] = _quotient(work[k + i], row[0])
+        work[k + i] = factor[i] = divided(work[k + i], row[0] if row[0] != 0 else 1.0)
         for t in range(1, count - i):
-            work[k + i + t] -= factor[i] * row[t]
+            subtract(work + k + i + t, factor[i], row[t])
         beyond[i] = row + count - i
     cdef const int* columns = m.ind + m.diagonal[k] + count
     for t in range(m.ptr[k + 1] - m.diagonal[k] - count):
         total = work[columns[t]]
         for i in range(count):
-            total -= factor[i] * beyond[i][t]
+            subtract(&total, factor[i], beyond[i][t])
         work[columns[t]] = total
 
 
-cdef void _factor_rows(const Job* job, int64_t j, double* work) noexcept nogil:
+cdef void _factor_panels(const Job* job, int64_t j, double* work) noexcept nogil:
+    """`work` holds the rows of a panel side by side, and is 0 outside their patterns."""
     cdef Factored m = job.m
+    cdef Panels plan = job.panels
     cdef const double* given = job.given + j * job.spacing
     cdef double* values = _factors(job, j)
-    cdef int i, e, k, end
-    memset(work, 0, sizeof(double) * m.rows)
-    for i in range(m.rows):
-        for e in range(m.ptr[i], m.ptr[i + 1]):
-            work[m.ind[e]] = given[m.source[e]]
-        e, end = m.ptr[i], m.diagonal[i]
+    cdef double* row
+    cdef int64_t panel, first, last, i, e, k, end
+    memset(work, 0, sizeof(Column) * m.rows)
+    for panel in range((<int64_t>m.rows + PANEL - 1) // PANEL):
+        first, last = PANEL * panel, min(PANEL * (panel + 1), m.rows)
+        for i in range(first, last):
+            for e in range(m.ptr[i], m.ptr[i + 1]):
+                work[<int64_t>PANEL * m.ind[e] + i - first] = given[m.source[e]]
+        e, end = plan.ptr[panel], plan.ptr[panel + 1]
         while e < end:
-            k = m.ind[e]
-            if job.nested[k] >= 4 and e + 3 < end and m.ind[e + 3] == k + 3:
-                _subtract_rows(&m, values, k, 4, values + e, work)
+            k = plan.ind[e]
+            if plan.nested[k] >= 4 and e + 3 < end and plan.ind[e + 3] == k + 3:
+                _subtract_rows(&m, values, k, 4, <Column*>work)
                 e += 4
-            elif job.nested[k] >= 2 and e + 1 < end and m.ind[e + 1] == k + 1:
-                _subtract_rows(&m, values, k, 2, values + e, work)
+            elif plan.nested[k] >= 2 and e + 1 < end and plan.ind[e + 1] == k + 1:
+                _subtract_rows(&m, values, k, 2, <Column*>work)
                 e += 2
             else:
-                _subtract_rows(&m, values, k, 1, values + e, work)
+                _subtract_rows(&m, values, k, 1, <Column*>work)
                 e += 1
-        _judge(job, j, i, work + i)
-        for e in range(end, m.ptr[i + 1]):
-            values[e] = work[m.ind[e]]
+        for i in range(first, last):
+            row = work + (i - first)
+            _judge(job, j, i, row + PANEL * i)
+            for e in range(m.ptr[i], m.ptr[i + 1]):
+                k = <int64_t>PANEL * m.ind[e]
+                values[e], row[k] = row[k], 0
+            if i + 1 < last:
+                _subtract_rows(&m, values, i, 1, <Column*>work)
 
 
 cdef void _factor_listed(const Job* job, int64_t j, double* _) noexcept nogil:
@@ -167,17 +199,12 @@ cdef void _solve(const Job* job, int64_t system, double* work) noexcept nogil:
         x[job.q[i]] = work[i] = rest / values[m.diagonal[i]]
 
 
-cdef inline void _raise_to(double* norm, double total) noexcept nogil:
-    if total > norm[0] or total != total:
-        norm[0] = total
-
-
-cdef void _norms(const Job* job, int64_t j, double* upper_sums) noexcept nogil:
+cdef void _growth(const Job* job, int64_t j, double* upper_sums) noexcept nogil:
     cdef Factored m = job.m
     cdef const double* values = _factors(job, j)
-    cdef double lower, upper, matrix
+    cdef double lower, upper, matrix, ratio
     cdef int i, e
-    job.norms[2 * j] = job.norms[2 * j + 1] = 0
+    job.growth[j] = 0
     for i in range(m.rows):
         lower = upper = matrix = 0
         for e in range(m.ptr[i], m.ptr[i + 1]):
@@ -186,9 +213,9 @@ cdef void _norms(const Job* job, int64_t j, double* upper_sums) noexcept nogil:
                 lower += fabs(values[e]) * upper_sums[m.ind[e]]
             else:
                 upper += fabs(values[e])
-        upper_sums[i] = upper
-        _raise_to(job.norms + 2 * j, lower + upper)
-        _raise_to(job.norms + 2 * j + 1, matrix)
+        upper_sums[i], ratio = upper, (lower + upper) / matrix
+        if ratio > job.growth[j] or ratio != ratio:
+            job.growth[j] = ratio
 
 
 cdef class HostFactors(Factors):
@@ -212,7 +239,7 @@ cdef class HostFactors(Factors):
     cdef int each(self, const Job* job, Work work, int64_t items, int64_t cost) except -1:
         cdef Loop loop = Loop(job, work, items)
         if run(<Task>_loop, NULL, &loop, items * cost, items):
-            raise MemoryError(f"cannot allocate a work vector of {self.rows} doubles")
+            raise MemoryError(f"cannot allocate a work array for {self.rows} rows")
         return 0
 
     cdef int reset(self, Queue q, Matrices values, const int* order) except -1:
@@ -237,14 +264,14 @@ cdef class HostFactors(Factors):
             levels, pivots, quotients, products = self.plan
             self.job.listing = Listing(ints(levels), ints(pivots), ints(quotients), ints(products), len(levels) - 1)
         else:
-            self.plan = rf_plans.nested_rows(self.pattern)
-            self.job.nested = ints(self.plan)
+            self.plan = rf_plans.panels(self.pattern)
+            self.job.panels = Panels(ints(self.plan.ptr), ints(self.plan.ind), ints(self.plan.nested))
         return 0
 
     cdef int refactor(self, Queue q, Threshold threshold) except -1:
         self.job.threshold = threshold
         q.fill(self.flags.data, 0xFF, self.flags.size)
-        cdef Work work = _factor_listed if self.job.nested == NULL else _factor_rows
+        cdef Work work = _factor_listed if self.job.panels.ptr == NULL else _factor_panels
         return self.each(&self.job, work, self.members, self.multiplications + self.entries)
 
     cdef int flagged_pivots(self, Queue q, int* host) except -1:
@@ -255,17 +282,17 @@ cdef class HostFactors(Factors):
         job.sides = sides
         return self.each(&job, _solve, <int64_t>self.members * sides.cols, self.entries)
 
-    cdef int norms(self, Queue q, double* host) except -1:
+    cdef int growth(self, Queue q, double* host) except -1:
         cdef Job job = self.job
-        job.norms = host
-        return self.each(&job, _norms, self.members, self.entries)
+        job.growth = host
+        return self.each(&job, _growth, self.members, self.entries)
 
 
 cdef class HostRefactor(Refactor):
     cdef Factors factors(self, Queue q, object pattern, int members):
         return HostFactors(q, pattern, members)
 
-    cdef int64_t first_difference(self, Queue q, Indices given, Indices kept) except -2:
+    cdef int64_t first_difference(self, Queue q, Indices given, Indices kept, void* cell) except -2:
         cdef int64_t a, i = 0
         for a in range(4):
             if given.arrays[a] != NULL and memcmp(given.arrays[a], kept.arrays[a], sizeof(int) * kept.lengths[a]):

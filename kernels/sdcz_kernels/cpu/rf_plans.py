@@ -7,6 +7,7 @@ import numpy as np
 from sdcz_kernels import symbolic
 from sdcz_kernels.lu_pattern import Ints, LuPattern, as_ints, owners
 
+PANEL = 4  # rows
 LISTED_MULTIPLICATIONS = 6  # for each entry; with more, the rows are long enough and the list leaves the cache
 
 
@@ -17,6 +18,14 @@ class Listing(NamedTuple):
     pivots: Ints  # rows
     quotients: Ints  # an entry of L and its pivot
     products: Ints  # an entry, and the two whose product it loses
+
+
+class Panels(NamedTuple):
+    """For each panel, the earlier rows that any of its own is eliminated with."""
+
+    ptr: Ints
+    ind: Ints
+    nested: Ints  # see `_nested_rows`
 
 
 def listing(pattern: LuPattern) -> Listing:
@@ -34,7 +43,7 @@ def listing(pattern: LuPattern) -> Listing:
     return Listing(np.column_stack([pivot_starts, quotient_starts, product_starts]), pivots, quotients, products)
 
 
-def nested_rows(pattern: LuPattern) -> Ints:
+def _nested_rows(pattern: LuPattern) -> Ints:
     """For each row of U, how many rows from it on each have the columns of the one before, less its first."""
     rows, lengths = owners(pattern.ptr), pattern.ptr[1:] - pattern.diagonal
     continues = np.append(lengths[:-1] == lengths[1:] + 1, False)
@@ -44,3 +53,11 @@ def nested_rows(pattern: LuPattern) -> Ints:
     continues[row[pattern.ind[compared] != pattern.ind[twins]]] = False
     ends, every = np.flatnonzero(~continues), np.arange(pattern.rows)
     return as_ints(ends[np.searchsorted(ends, every)] - every + 1)
+
+
+def panels(pattern: LuPattern) -> Panels:
+    n, panel = pattern.rows, owners(pattern.ptr) // PANEL
+    keys = (panel.astype(np.int64) * n + pattern.ind)[pattern.ind < PANEL * panel]
+    keys.sort(kind="stable")  # which merges the sorted rows
+    panel, ind = np.divmod(keys[np.diff(keys, prepend=-1) != 0], n)
+    return Panels(as_ints(np.searchsorted(panel, np.arange(n // PANEL + 2))), as_ints(ind), _nested_rows(pattern))

@@ -10,8 +10,11 @@ from sdcz_kernels.queues cimport Block, Queue, cuda_devices
 from sdcz_kernels.refactor cimport Factored, Factors, Indices, Refactor, Threshold
 from sdcz_kernels.symbolic cimport ints
 
-from sdcz_kernels.cuda import rf_tiling
+import numpy as np
+
+from sdcz_kernels.cuda import rf_programs, rf_tiling
 from sdcz_kernels.cuda.tuning import TUNING
+from sdcz_kernels.lu_pattern import inverse
 
 cdef Kernel INTERLEAVE = Kernel("rf/members.cu", "interleave")
 cdef Kernel COMPARE = Kernel("rf/members.cu", "compare")
@@ -19,9 +22,12 @@ cdef Kernel SUM_ROWS = Kernel("rf/members.cu", "sum_rows")
 cdef Kernel FACTOR_TILES = Kernel("rf/tile_factor.cu", "factor_tiles")
 cdef Kernel LOAD_SIDES = Kernel("rf/tile_solve.cu", "load_sides")
 cdef Kernel SOLVE_TILES = Kernel("rf/tile_solve.cu", "solve_tiles")
+cdef Kernel FACTOR_LANES = Kernel("rf/lanes.cu", "factor_lanes")
+cdef Kernel SOLVE_LANES = Kernel("rf/lanes.cu", "solve_lanes")
 
 cdef enum:
     LINE = 256  # bytes that keep a ticket apart from the cells that are polled
+    TARGET = 7  # among the arrays of a Tiling
 
 
 cdef struct Packed:
@@ -33,8 +39,8 @@ cdef struct Packed:
 cdef struct Tiling:
     const int* arrays[11]
     int blocks
-    int tile_count
-    int entries
+    int task_count
+    int cells
 
 
 cdef struct Program:
@@ -69,16 +75,24 @@ cdef class DeviceFactors(Factors):
     cdef char* cells
     cdef Packed matrix, result
     cdef int64_t width  # the members, rounded up to whole groups of lanes
-    cdef const int* arrays[4]  # of `structure`
+    cdef const int* arrays[5]  # of `structure`
 
     def __init__(self, Queue q, pattern, int members, int lanes) -> None:
         Factors.__init__(self, pattern, members)
         self.width = ceil_div(members, lanes) * lanes
-        cdef size_t head = LINE + ceil_div(sizeof(int) * members, LINE) * LINE
         self.inputs = q.allocate(sizeof(double) * self.width * self.given)
-        self.state = q.allocate(head + sizeof(double) * self.width * self.entries)
+        self.matrix = Packed(self.inputs.data, self.given, lanes)
+
+    cdef int make_state(self, Queue q, int64_t cells) except -1:
+        cdef size_t head = LINE + ceil_div(sizeof(int) * self.members, LINE) * LINE
+        self.state = q.allocate(head + sizeof(double) * self.width * cells)
         self.cells = self.state.data + head
-        self.matrix, self.result = Packed(self.inputs.data, self.given, lanes), Packed(self.cells, self.entries, lanes)
+        self.result = Packed(self.cells, cells, self.matrix.lanes)
+        return 0
+
+    cdef object places(self, Queue q):
+        """The cell of each entry of M."""
+        return np.arange(self.entries, dtype=np.int32)
 
     cdef int interleave(
         self, Queue q, Matrices a, const int* order, int column, Packed packed, int offset, int back
@@ -94,21 +108,21 @@ cdef class DeviceFactors(Factors):
     cdef int flagged_pivots(self, Queue q, int* host) except -1:
         return q.download(host, self.state.data + LINE, sizeof(int) * self.members)
 
-    cdef int norms(self, Queue q, double* host) except -1:
+    cdef int growth(self, Queue q, double* host) except -1:
         if self.structure is None:
             pattern = self.pattern
-            self.structure = _upload(q, (pattern.ptr, pattern.ind, pattern.diagonal, pattern.source), self.arrays)
+            arrays = pattern.ptr, pattern.ind, pattern.diagonal, pattern.source, self.places(q)
+            self.structure = _upload(q, arrays, self.arrays)
         cdef Factored m = Factored(self.arrays[0], self.arrays[1], self.arrays[2], self.arrays[3], self.rows)
-        cdef size_t size = 2 * sizeof(double) * self.members
+        cdef size_t size = sizeof(double) * self.members
         cdef int64_t rows = <int64_t>self.rows * self.members
         cdef Block scratch = q.scratch(size + sizeof(double) * rows)
         cdef int stage
         q.fill(scratch.data, 0, size)
         for stage in range(2 if rows else 0):
-            SUM_ROWS.run(
-                q, cover(32 * rows),
-                pack(m, self.members, self.result, self.matrix, stage, scratch.data + size, scratch.data)
-            )
+            SUM_ROWS.run(q, cover(32 * rows), pack(
+                m, self.arrays[4], self.members, self.result, self.matrix, stage, scratch.data + size, scratch.data
+            ))
         return q.download(host, scratch.data, size)
 
 
@@ -117,26 +131,32 @@ cdef class TileFactors(DeviceFactors):
 
     def __init__(self, Queue q, pattern, int members) -> None:
         DeviceFactors.__init__(self, q, pattern, members, 1)
-        self.values = q.allocate(sizeof(double) * self.entries * members)
-        self.result.data = self.values.data
+        if members == 1:
+            self.values = q.allocate(sizeof(double) * self.entries)
+
+    cdef object places(self, Queue q):
+        target = np.empty(self.entries, np.int32)
+        q.download(ints(target), self.tiling.arrays[TARGET], target.nbytes)
+        return inverse(target)
 
     cdef int analyse(self, Queue q) except -1:
         if self.plan is None:
-            tiling = rf_tiling.tile(self.pattern)
+            tiling, cells = rf_tiling.tile(self.pattern)
+            self.make_state(q, cells)
             self.plan = _upload(q, tiling, self.tiling.arrays)
-            self.tiling.blocks, self.tiling.tile_count = len(tiling.diagonal), len(tiling.ind)
-            self.tiling.entries = self.entries
+            self.tiling.blocks, self.tiling.task_count = len(tiling.diagonal), len(tiling.tasks)
+            self.tiling.cells = cells
         return 0
 
     cdef int refactor(self, Queue q, Threshold threshold) except -1:
-        cdef int64_t tiles = <int64_t>self.tiling.tile_count * self.members
-        cdef Shape shape = _persistent(q, tiles, TUNING.RF_FACTOR_WARPS, TUNING.RF_FACTOR_BLOCKS)
-        shape.blocks = min(shape.blocks, ceil_div(32 * tiles, shape.threads))
+        cdef int64_t tasks = <int64_t>self.tiling.task_count * self.members
+        cdef Shape shape = _persistent(q, tasks, TUNING.RF_FACTOR_WARPS, TUNING.RF_FACTOR_BLOCKS)
+        shape.blocks = min(shape.blocks, ceil_div(32 * tasks, shape.threads))
         cdef char* ticket = self.state.data
+        cdef void* m = NULL if self.values is None else <void*>self.values.data
         q.fill(ticket, 0xFF, self.state.size)
         return FACTOR_TILES.run(q, shape, pack(
-            self.tiling, self.members, self.inputs.data, self.given, threshold, self.cells, self.values.data, ticket,
-            ticket + LINE
+            self.tiling, self.members, self.inputs.data, self.given, threshold, self.cells, m, ticket, ticket + LINE
         ))
 
     cdef int solve(self, Queue q, Matrices sides) except -1:
@@ -160,19 +180,62 @@ cdef class TileFactors(DeviceFactors):
         return 0
 
 
+cdef class LaneFactors(DeviceFactors):
+    cdef Program factoring, solving
+
+    cdef int analyse(self, Queue q) except -1:
+        cdef const int* arrays[4]
+        if self.plan is None:
+            self.make_state(q, self.entries)
+            self.plan = _upload(q, rf_programs.programs(self.pattern), arrays)
+            self.factoring = Program(arrays[0], arrays[1], self.entries)
+            self.solving = Program(arrays[2], arrays[3], 2 * self.rows)
+        return 0
+
+    cdef Shape shape(self, Queue q, Program program) except *:
+        cdef int warps = TUNING.RF_LANE_WARPS
+        return _persistent(q, ceil_div(program.count, warps) * (self.width // 32), warps, TUNING.RF_LANE_BLOCKS)
+
+    cdef int refactor(self, Queue q, Threshold threshold) except -1:
+        cdef char* ticket = self.state.data
+        q.fill(ticket, 0xFF, self.state.size)
+        return FACTOR_LANES.run(q, self.shape(q, self.factoring), pack(
+            self.factoring, self.members, self.inputs.data, self.given, threshold, self.cells, ticket, ticket + LINE
+        ))
+
+    cdef int solve(self, Queue q, Matrices sides) except -1:
+        cdef Block scratch = q.scratch(LINE + 3 * sizeof(double) * self.width * self.rows)
+        cdef Packed unknowns = Packed(scratch.data + LINE, 3 * self.rows, 32)
+        cdef Shape shape = self.shape(q, self.solving)
+        cdef int column
+        for column in range(sides.cols):
+            q.fill(scratch.data, 0xFF, scratch.size)
+            self.interleave(q, sides, NULL, column, unknowns, 0, False)
+            SOLVE_LANES.run(
+                q, shape, pack(self.solving, self.members, self.cells, self.entries, unknowns.data, scratch.data)
+            )
+            self.interleave(q, sides, NULL, column, unknowns, 2 * self.rows, True)
+        return 0
+
+
 cdef class DeviceRefactor(Refactor):
     cdef Factors factors(self, Queue q, object pattern, int members):
+        most = min(TUNING.rf_lane_multiplications * len(pattern.ind), INT_MAX // 2)
+        many = members >= max(2, TUNING.rf_lane_members)
+        if many and pattern.rows <= INT_MAX // 3 and pattern.multiplications() <= most:
+            return LaneFactors(q, pattern, members, 32)
         return TileFactors(q, pattern, members)
 
-    cdef int64_t first_difference(self, Queue q, Indices given, Indices kept) except -2:
+    cdef int64_t first_difference(self, Queue q, Indices given, Indices kept, void* cell) except -2:
         cdef int64_t first = -1
         if (<Runtime>cuda_devices()).capturing(q.device, q.stream):
             return first
-        cdef Block cell = q.scratch(sizeof(first))
-        q.fill(cell.data, 0xFF, sizeof(first))
         cdef int64_t longest = max(kept.lengths[0], kept.lengths[1], kept.lengths[2], kept.lengths[3])
-        COMPARE.run(q, streaming(q, longest), pack(given, kept, cell.data))
-        q.download(&first, cell.data, sizeof(first))
+        COMPARE.run(q, streaming(q, longest), pack(given, kept, cell))
+        q.download(&first, cell, sizeof(first))
+        if first >= 0:
+            q.fill(cell, 0xFF, sizeof(first))
+            q.synchronize()
         return first
 
 

@@ -5,9 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from sdcz_kernels import symbolic
+from sdcz_kernels.cuda.tuning import TUNING
 from sdcz_kernels.lu_pattern import Ints, LuPattern, as_ints, inverse, owners
 
-SIDE, WORDS = 16, 8  # as in tiles.cuh
+# As in tiles.cuh.
+SIDE, WORDS = 16, 8
+HELPER, DIAGONAL, BESIDE = range(3)
 
 
 class Tiling(NamedTuple):
@@ -52,7 +55,45 @@ def _words(starts: Ints, place: Ints) -> Ints:
     return words
 
 
-def tile(pattern: LuPattern) -> Tiling:
+def _heights(rows: Ints, cols: Ints, count: int) -> Ints:
+    """The longest chain of blocks that wait for each block, from the tiles' places."""
+    apart = rows != cols
+    early, late = (count - 1 - end(rows, cols)[apart] for end in (np.minimum, np.maximum))
+    starts, order = symbolic.group(early, count)
+    return symbolic.clusters(starts, late[order], 1)[0][::-1]
+
+
+def _parts(first: Ints, slack: Ints) -> Ints:
+    """Among how many warps to share each tile's products. A pair's `slack` is in levels between it and its tile.
+
+    One warp is enough if the pairs arrive a few to a level, since it takes each as it comes.
+    """
+    tiles = owners(first)
+    backlog = np.zeros(len(first) - 1, np.int64)
+    np.maximum.at(backlog, tiles, first[tiles + 1] - np.arange(len(tiles)) - slack * TUNING.rf_pairs_per_level)
+    return as_ints((-(-backlog // TUNING.rf_pairs_per_part)).clip(1, TUNING.rf_most_parts))
+
+
+def _tasks(tiles: Ints, first: Ints, parts: Ints, sizes: Ints, turn: Ints) -> tuple[Ints, int]:
+    """The rows of `Task` for the columns that `tile` lists, and how many cells the tiles and their helpers need."""
+    ends = sizes.sum(dtype=np.int64) + np.cumsum((parts - 1) * sizes, dtype=np.int64)
+    if (cells := int(ends.max(initial=0))) > np.iinfo(np.int32).max:
+        raise MemoryError("the analysis of these factors needs more than 2^31 - 1 cells")
+    shifts = ends - (parts - 1) * sizes - (np.cumsum(sizes) - sizes)
+    starts = as_ints(np.append(0, np.cumsum(parts)))
+    of = owners(starts)
+    part, counts, helpers = np.arange(len(of)) - starts[of], np.diff(first)[of], parts[of] - 1
+    diagonal, block, steps, of_upper = tiles[of].T
+    helps = part < helpers
+    kind = np.where(helps, HELPER, np.where(of == diagonal, DIAGONAL, BESIDE))
+    pairs = (first[of] + counts * end // parts[of] for end in (part, part + 1))
+    sums = helpers * ~helps, shifts[of] + part * helps * sizes[of], sizes[of]
+    rows = np.column_stack([of, diagonal, *pairs, block, steps, kind, of_upper, *sums, np.zeros_like(of)])
+    return as_ints(rows[np.lexsort((block, kind, turn[block]))]), cells
+
+
+def tile(pattern: LuPattern) -> tuple[Tiling, int]:
+    """The tiling, and the number of its cells."""
     slot, level = _blocks(pattern)
     count = len(level)
     block_row, row = np.divmod(slot[owners(pattern.ptr)], SIDE)
@@ -72,9 +113,12 @@ def tile(pattern: LuPattern) -> Tiling:
     first, pairs = symbolic.products(ptr, ind, diagonal, steps)
 
     pivots = np.minimum(tile_row, ind)
-    fields = (np.arange(len(ind)), diagonal[pivots], first[:-1], first[1:], pivots, steps)
-    tasks = np.column_stack(fields)[np.lexsort((pivots, tile_row != ind, level[pivots]))]
+    parts = _parts(first, level[pivots[owners(first)]] - level[ind[pairs[:, 0]]] - 1)
+    facts = np.column_stack([diagonal[pivots], pivots, steps, ind > tile_row])
+    # Blocks with long chains after them go early, so that the rest fills the gaps in those chains.
+    turn = level - TUNING.rf_urgency * _heights(tile_row, ind, count)
+    tasks, cells = _tasks(facts, first, parts, np.diff(starts, append=len(target)), turn)
     rows, p, q = by_slot = np.full((3, count * SIDE), -1, np.int32)
     by_slot[:, slot] = np.arange(pattern.rows), pattern.p, pattern.q
     words = _words(starts, place[target])
-    return Tiling(words, ptr, ind, diagonal, as_ints(tasks), pairs, pattern.source[target], target, rows, p, q)
+    return Tiling(words, ptr, ind, diagonal, tasks, pairs, pattern.source[target], target, rows, p, q), cells

@@ -52,8 +52,11 @@ class Tuning:
 
     # Sparse LU refactorization
     RF_FACTOR_WARPS = 4
-    RF_FACTOR_BLOCKS = 4
-    RF_URGENT_PAIRS = 1  # a tile's last products, for which it polls all of their cells
+    RF_FACTOR_BLOCKS = 3
+    rf_pairs_per_level = 4  # products of tiles that a warp gets through while a level is factored
+    rf_pairs_per_part = 4  # a greater backlog is shared among warps
+    rf_urgency = 1
+    rf_most_parts = 9
     RF_SOLVE_WARPS = 8
     RF_SOLVE_BLOCKS = 4
     RF_LANE_WARPS = 8

@@ -48,6 +48,12 @@ __device__ inline void keep_waiting(unsigned nanoseconds = 0) {
     if (nanoseconds) __nanosleep(nanoseconds);
 }
 
+// 1 / x to about 20 bits, for a normal x whose reciprocal is normal too.
+__device__ inline double rough_reciprocal(double x) {
+    asm("rcp.approx.ftz.f64 %0, %0;" : "+d"(x));
+    return x;
+}
+
 #if __CUDA_ARCH__ >= 800
 // (first, second) += a b^T on the tensor cores. Lane l holds entry (l / 4, l % 4) of the 8 x 4 operands, and entries
 // (l / 4, 2 (l % 4)) and the next of the 8 x 8 sum.

@@ -4,21 +4,28 @@
 
 using Value = Cell<double>;
 
-__device__ __noinline__ double slow_quotient(double dividend, double divisor) { return dividend / divisor; }
+// Divides without a branch. The corrected product with the inverse finds any exact quotient, so that a singular matrix
+// gives an exact zero. `value` has been multiplied by `scale`, which keeps its inverse in range.
+struct __align__(16) Pivot {
+    static constexpr double LEAST = 0x1p-900, MOST = 0x1p900;
+    double value, inverse, scale;
 
-// The corrected product with the inverse rounds as a division does, so that a singular matrix gives an exact zero.
-struct Pivot {
-    double value, inverse;
+    __device__ static Pivot in_range(double value, double scale = 1) {
+        const double rough = rough_reciprocal(value), error = fma(-value, rough, 1.0);
+        return {value, fma(rough, fma(error, error, error), rough), scale};
+    }
 
-    __device__ static Pivot of(double value) { return {value, 1 / value}; }
+    __device__ static Pivot of(double value) {
+        const double scale = fabs(value) < LEAST ? 0x1p200 : fabs(value) > MOST ? 0x1p-200 : 1;
+        return in_range(value * scale, scale);
+    }
 
     // A zero leaves its column undivided: infinities would hide the other small pivots.
     __device__ static Pivot of_column(double value) { return of(value == 0 ? 1 : value); }
 
     __device__ double into(double dividend) const {
-        if (isinf(inverse)) return slow_quotient(dividend, value);
-        const double guess = dividend * inverse;
-        return fma(fma(-guess, value, dividend), inverse, guess);
+        const double scaled = dividend * scale, guess = scaled * inverse;
+        return fma(fma(-guess, value, scaled), inverse, guess);
     }
 };
 

@@ -2,8 +2,8 @@
 //
 // Work:  a warp to a tile of tiles.cuh. It subtracts the products of earlier tiles in registers, and then either
 //        factors the result or divides it by the diagonal tile. A chain of 16 pivots costs two trips to memory.
-// Needs: `cells` and *ticket blank; `flagged` -1 for each member. See dataflow.cuh.
-// Bits:  the same on every run: one warp sums a tile, in the order of its pairs.
+// Needs: `cells` and *ticket blank; `flagged` -1 for each member; `factors`, for M, null in a batch. See dataflow.cuh.
+// Bits:  the same on every run: one warp sums a tile, in the order of its pairs and helpers.
 #include "rf/tiles.cuh"
 
 constexpr int STAGED_PAIRS = 16;
@@ -62,75 +62,109 @@ __device__ inline void subtract_product(const Tile& a, const Tile& b, const Valu
 }
 
 // A tile of U is summed transposed, which only swaps the operands.
-__device__ inline void subtract_products(const Tiling& t, const Task& task, bool of_upper, const Value* cells, double (&sum)[WORDS]) {
+__device__ inline void subtract_products(const Tiling& t, const Task& task, const Value* cells, double (&sum)[WORDS]) {
     __shared__ Tile staged[RF_FACTOR_WARPS][2 * STAGED_PAIRS];
     Tile* mine = staged[threadIdx.x / 32];
     for (int first = task.first; first < task.last; first += STAGED_PAIRS) {
         const int count = min(STAGED_PAIRS, task.last - first);
         __syncwarp();  // the last round has been read
-        if (lane_id() < 2 * count) mine[lane_id() ^ of_upper] = t.tiles[t.pairs[2 * first + lane_id()]];
+        if (lane_id() < 2 * count) mine[lane_id() ^ task.of_upper] = t.tiles[t.pairs[2 * first + lane_id()]];
         __syncwarp();  // this one is written
         for (int i = 0; i < count; ++i)
-            subtract_product(mine[2 * i], mine[2 * i + 1], cells, first + i + RF_URGENT_PAIRS >= task.last, sum);
+            subtract_product(mine[2 * i], mine[2 * i + 1], cells, first + i + 1 == task.last, sum);
     }
 }
 
-// Divides column k of `tile` by the pivot, and takes its multiples of row k of `upper` from the later columns. Only
-// the rows after `above` change.
-__device__ __forceinline__ void eliminate(int k, int above, Pivot pivot, const double (&upper)[WORDS], double (&tile)[WORDS]) {
-    double row[4];
+__device__ inline void add_helpers(const Task& task, const int (&own)[WORDS], const Value* cells, double (&sum)[WORDS]) {
+    for (int helper = 0; helper < task.helpers; helper += 2) {
+        int at[2 * WORDS];
+        Value values[2 * WORDS];
 #pragma unroll
-    for (int step = k / 8 * 2; step < 4; ++step) row[step] = shuffle(upper[k / 8 * 4 + step], k % 8 * 4 + lane_id() % 4);
-#pragma unroll
-    for (int half = (above + 1) / 8; half < 2; ++half) {
-        const double factor = pivot.into(shuffle(tile[4 * half + step_of(k)], k % 8 / 2, 4));
-#pragma unroll
-        for (int step = k / 8 * 2; step < 4; ++step) {
-            double& entry = tile[4 * half + step];
-            const double changed = inner_index(step) == k ? factor : fma(-factor, row[step], entry);
-            entry = outer_index(half) > above && inner_index(step) >= k ? changed : entry;
+        for (int i = 0; i < 2 * WORDS; ++i) {
+            const int h = helper + i / WORDS;
+            at[i] = own[i % WORDS] < 0 || h == task.helpers ? -1 : own[i % WORDS] + task.shift + h * task.size;
         }
+        fetch(cells, at, true, values);
+#pragma unroll
+        for (int i = 0; i < 2 * WORDS; ++i) sum[i % WORDS] += values[i].value();
     }
 }
 
-// Returns a bit for each pivot that the threshold flags.
+// This lane's row's entry in column k.
+__device__ __forceinline__ double in_column(const double (&tile)[WORDS], int half, int k) {
+    return shuffle(tile[4 * half + step_of(k)], k % 8 / 2, 4);
+}
+
+// Puts the multipliers `factor` in column k, and takes their multiples of `row` from the later columns.
+__device__ __forceinline__ void eliminate(int k, int half, double factor, const double (&row)[4], bool below, double (&tile)[WORDS]) {
+#pragma unroll
+    for (int step = k / 8 * 2; step < 4; ++step)
+        if (below && (step / 2 > k / 8 || inner_index(step) > k)) tile[4 * half + step] = fma(-factor, row[step], tile[4 * half + step]);
+    if (below && lane_id() % 4 == k % 8 / 2) tile[4 * half + step_of(k)] = factor;
+}
+
+// Returns a bit for each pivot that the threshold flags. All that is rare is behind one branch in each step.
 __device__ inline unsigned factor_diagonal(unsigned steps, Threshold threshold, double (&tile)[WORDS]) {
+    const double least = max(threshold.zero, Pivot::LEAST);
     unsigned flagged = 0;
 #pragma unroll
     for (int k = 0; k < SIDE; ++k) {
-        if (!(steps >> k & 1)) break;
         double& held = tile[k / 8 * 4 + step_of(k)];
         const int holder = k % 8 * 4 + k % 8 / 2;
-        Pivot pivot = Pivot::of(shuffle(held, holder));
-        if (threshold.flags(pivot.value)) {
-            flagged |= 1 << k;
-            const double boosted = threshold.boosted(pivot.value);
-            if (lane_id() == holder) held = boosted;
-            pivot = Pivot::of_column(boosted);
+        const double value = shuffle(held, holder);
+        double column[2], row[4];
+#pragma unroll
+        for (int half = (k + 1) / 8; half < 2; ++half) column[half] = in_column(tile, half, k);
+#pragma unroll
+        for (int step = k / 8 * 2; step < 4; ++step) row[step] = shuffle(tile[k / 8 * 4 + step], k % 8 * 4 + lane_id() % 4);
+        Pivot pivot = Pivot::in_range(value);
+        if (!(fabs(value) > least && fabs(value) < Pivot::MOST)) {
+            if (!(steps >> k & 1)) break;  // the empty slots come last
+            flagged |= threshold.flags(value) << k;
+            if (lane_id() == holder) held = threshold.boosted(value);
+            pivot = Pivot::of_column(threshold.boosted(value));
         }
-        eliminate(k, k, pivot, tile, tile);
+#pragma unroll
+        for (int half = (k + 1) / 8; half < 2; ++half)
+            eliminate(k, half, pivot.into(column[half]), row, 8 * half > k || outer_index(half) > k, tile);
     }
     return flagged;
 }
 
 // tile = tile inverse(U), or for a tile of U, which is held transposed, tile inverse(L^T).
-__device__ inline void divide(const Tile& diagonal, bool of_upper, unsigned steps, const Value* cells, double (&tile)[WORDS]) {
+__device__ inline void divide(const Task& task, const Tile& diagonal, const Value* cells, double (&tile)[WORDS]) {
+    struct Staged {
+        double2 rows[SIDE][SIDE / 2];
+        Pivot pivots[SIDE];
+    };
+    __shared__ Staged staged[RF_FACTOR_WARPS];
+    Staged& mine = staged[threadIdx.x / 32];
     int at[WORDS + 1];
     Value values[WORDS + 1];
-    double triangle[WORDS];
 #pragma unroll
     for (int w = 0; w < WORDS; ++w) {
         const int outer = outer_index(w / 4), inner = inner_index(w % 4);
-        at[w] = inner <= outer ? -1 : of_upper ? diagonal.cell_at(inner, outer) : diagonal.cell(w);
+        at[w] = inner <= outer ? -1 : task.of_upper ? diagonal.cell_at(inner, outer) : diagonal.cell(w);
     }
-    at[WORDS] = of_upper || lane_id() >= SIDE ? -1 : diagonal.cell_at(lane_id(), lane_id());
+    at[WORDS] = task.of_upper || lane_id() >= SIDE ? -1 : diagonal.cell_at(lane_id(), lane_id());
     fetch(cells, at, true, values);
+    __syncwarp();  // the last task's have been read
 #pragma unroll
-    for (int w = 0; w < WORDS; ++w) triangle[w] = values[w].value();
-    const Pivot own = Pivot::of_column(values[WORDS].value());
+    for (int w = 0; w < WORDS; w += 2)
+        mine.rows[outer_index(w / 4)][inner_index(w % 4) / 2] = make_double2(values[w].value(), values[w + 1].value());
+    if (lane_id() < SIDE) mine.pivots[lane_id()] = Pivot::of_column(values[WORDS].value());
+    __syncwarp();  // these are written
 #pragma unroll
-    for (int k = 0; k < SIDE; ++k)
-        if (steps >> k & 1) eliminate(k, -1, {shuffle(own.value, k), shuffle(own.inverse, k)}, triangle, tile);
+    for (int first = 0; first < SIDE; first += 4) {
+        if (!(task.steps >> first & 15)) continue;
+#pragma unroll
+        for (int k = first; k < first + 4; ++k) {
+            const double2 left = mine.rows[k][lane_id() % 4], right = mine.rows[k][4 + lane_id() % 4];
+            const double row[4] = {left.x, left.y, right.x, right.y};
+#pragma unroll
+            for (int half = 0; half < 2; ++half) eliminate(k, half, mine.pivots[k].into(in_column(tile, half, k)), row, true, tile);
+        }
+    }
 }
 
 __global__ void __launch_bounds__(32 * RF_FACTOR_WARPS, RF_FACTOR_BLOCKS)
@@ -138,31 +172,33 @@ factor_tiles(Tiling t, int members, const double* given, int given_count, Thresh
              unsigned* ticket, unsigned* flagged) {
     while (true) {
         const unsigned drawn = shuffle(lane_id() ? 0 : atomicAdd(ticket, 1u) + 1, 0);
-        if (drawn / members >= t.tile_count) return;
+        if (drawn / members >= t.task_count) return;
         const int64 member = drawn % members;
         const Task task = t.tasks[drawn / members];
-        Value* cells = all_cells + member * t.entries;
+        const bool helps = task.kind == Task::HELPER;
+        Value* cells = all_cells + member * t.cells;
         int own[WORDS];
         double tile[WORDS];
 #pragma unroll
         for (int w = 0; w < WORDS; ++w) {
             own[w] = t.tiles[task.tile].cell(w);
-            const int source = own[w] < 0 ? -1 : t.source[own[w]];
+            const int source = own[w] < 0 || helps ? -1 : t.source[own[w]];
             tile[w] = source < 0 ? 0 : given[member * given_count + source];
         }
-        const bool of_upper = task.tile > task.diagonal && task.tile < t.ptr[task.block + 1];
-        subtract_products(t, task, of_upper, cells, tile);
+        subtract_products(t, task, cells, tile);
+        add_helpers(task, own, cells, tile);
         unsigned small = 0;
-        if (task.tile == task.diagonal) small = factor_diagonal(task.steps, threshold, tile);
-        else divide(t.tiles[task.diagonal], of_upper, task.steps, cells, tile);
+        if (task.kind == Task::DIAGONAL) small = factor_diagonal(task.steps, threshold, tile);
+        if (task.kind == Task::BESIDE) divide(task, t.tiles[task.diagonal], cells, tile);
 #pragma unroll
         for (int w = 0; w < WORDS; ++w)
-            if (own[w] >= 0) cells[own[w]].publish(tile[w]);
+            if (own[w] >= 0) cells[own[w] + (helps ? task.shift : 0)].publish(tile[w]);
+        if (small >> lane_id() & 1) atomicMin(flagged + member, unsigned(t.rows[task.block * SIDE + lane_id()]));
+        if (helps || !factors) continue;
 #pragma unroll
         for (int w = 0; w < WORDS; ++w) own[w] = own[w] < 0 ? -1 : t.target[own[w]];
 #pragma unroll
         for (int w = 0; w < WORDS; ++w)
-            if (own[w] >= 0) factors[member * t.entries + own[w]] = tile[w];
-        if (small >> lane_id() & 1) atomicMin(flagged + member, unsigned(t.rows[task.block * SIDE + lane_id()]));
+            if (own[w] >= 0) factors[own[w]] = tile[w];
     }
 }

@@ -52,17 +52,17 @@ __device__ inline void sum_tiles(const Tiling& t, int block, const double* cells
     }
 }
 
-// Lane i and lane i + 16 both hold row i. `columns` is the diagonal tile.
+// Lane i and lane i + 16 both hold row i. `columns` is the diagonal tile, with each row divided by its pivot.
 template <bool Backward>
-__device__ inline double substitute(const double (&columns)[SIDE][SIDE], Pivot pivot, double rest) {
+__device__ inline double substitute(const double (&columns)[SIDE][SIDE], double rest) {
     const int row = lane_id() % SIDE;
 #pragma unroll
     for (int step = 0; step < SIDE - 1; ++step) {
         const int k = Backward ? SIDE - 1 - step : step;
-        const double unknown = shuffle(Backward ? pivot.into(rest) : rest, k);
+        const double unknown = shuffle(rest, k);
         if (Backward ? row < k : row > k) rest = fma(-columns[k][row], unknown, rest);
     }
-    return Backward ? pivot.into(rest) : rest;
+    return rest;
 }
 
 template <bool Backward>
@@ -75,7 +75,7 @@ __device__ inline void solve_block(const Tiling& t, int block, const double* cel
     const Pivot pivot = Pivot::of(Backward && own >= 0 ? cells[own] : 1);
     for (int k = threadIdx.x / SIDE; k < SIDE; k += 2 * RF_SOLVE_WARPS) {
         const int cell = diagonal.cell_at(row, k);
-        columns[k][row] = cell < 0 ? 0 : cells[cell];
+        columns[k][row] = cell < 0 ? 0 : Backward ? pivot.into(cells[cell]) : cells[cell];
     }
     Value* found = unknowns + (Backward ? BACKWARD : FORWARD) * slots;
     double rest = threadIdx.x < 32 ? await(found - slots + slot) : 0;
@@ -84,7 +84,7 @@ __device__ inline void solve_block(const Tiling& t, int block, const double* cel
     if (threadIdx.x >= 32) return;
 #pragma unroll
     for (int warp = 0; warp < RF_SOLVE_WARPS; ++warp) rest -= shares[warp][row];
-    rest = substitute<Backward>(columns, pivot, rest);
+    rest = substitute<Backward>(columns, Backward ? pivot.into(rest) : rest);
     if (lane_id() < SIDE) found[slot].publish(rest);
     if (Backward && lane_id() < SIDE && target >= 0) x[target] = rest;
 }
@@ -95,7 +95,7 @@ solve_tiles(Tiling t, const double* all_cells, Matrices<double> sides, int64 fir
         const unsigned drawn = draw(ticket), step = drawn / systems, system = drawn % systems;
         if (step >= 2 * t.blocks) return;
         const int64 member = system / unsigned(sides.cols);
-        const double* cells = all_cells + member * t.entries;
+        const double* cells = all_cells + member * t.cells;
         Value* unknowns = all_unknowns + int64(system) * STAGES * SIDE * t.blocks;
         double* x = &sides[member](0, first + system % unsigned(sides.cols));
         if (step < t.blocks) solve_block<false>(t, step, cells, unknowns, x);

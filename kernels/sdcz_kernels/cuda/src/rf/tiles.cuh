@@ -30,12 +30,19 @@ struct __align__(16) Tile {
     }
 };
 
-// The factorization of one tile.
-struct Task {
+// The factorization of one tile, or a helper that takes some of the products of a tile that has many at once. The sum
+// of helper h goes to the tile's cells moved on by `shift` + h `size`.
+struct __align__(16) Task {
+    enum Kind : int { HELPER, DIAGONAL, BESIDE };
+
     int tile, diagonal;  // `diagonal` is the tile of the pivots of `block`
     int first, last;     // of its pairs
     int block;
     unsigned steps;  // a bit for each inner index that it uses
+    Kind kind;
+    int of_upper;
+    int helpers, shift, size;
+    int unused;
 };
 
 // Mirrors the struct in cuda/refactor.pyx.
@@ -46,5 +53,5 @@ struct Tiling {
     const int* pairs;            // a tile of L, then one of U
     const int *source, *target;  // each cell's position in the values of A, or -1, and in M
     const int *rows, *p, *q;     // each slot's row of M, and its row and column of A; -1 in an empty slot
-    int blocks, tile_count, entries;
+    int blocks, task_count, cells;
 };
