@@ -48,3 +48,4 @@ class Row:
     contest: Callable[["Case"], Contest]
     workloads: Sequence[str]  # "lap2d", or "lap2d/ilu0" for one of several things done to it
     targets: Mapping[str, Target]  # by backend
+    precisions: str = "SDCZ"  # those that the routine has

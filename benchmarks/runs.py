@@ -27,7 +27,7 @@ def run(
     for letter in sorted(set(precisions), key=report.ORDER.index):
         machine.cache.clear()
         for row in rows:
-            for workload in chosen(row, workloads):
+            for workload in chosen(row, workloads) if letter in row.precisions else ():
                 start = time.perf_counter()
                 outcome, note = _attempt(machine, row, workload, letter)
                 print(f"{report.line(outcome)}  ({note}; {time.perf_counter() - start:.1f} s)", flush=True)

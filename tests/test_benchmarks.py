@@ -16,7 +16,7 @@ from benchmarks.contests import Contest, Row, Side, Target, WrongAnswer
 from benchmarks.machines import Machine
 from benchmarks.precisions import PRECISIONS
 from benchmarks.records import Failure, Record, Result
-from benchmarks.rows import rows_of
+from benchmarks.rows import refactor, rows_of
 
 
 class Scripted(Machine):
@@ -34,8 +34,8 @@ class Scripted(Machine):
 def matrices(tmp_path_factory):
     folder = tmp_path_factory.mktemp("matrices")
     a = scipy.sparse.random_array((40, 40), density=0.1, random_state=1)
-    for name in workloads.FILES:
-        scipy.io.mmwrite(folder / f"{name}.mtx", a + a.T + 20 * scipy.sparse.eye_array(40))
+    for shift, name in enumerate([*refactor.REAL, *refactor.SUCCESSORS.values(), *workloads.FILES], 12):
+        scipy.io.mmwrite(folder / f"{name}.mtx", a + a.T + shift * scipy.sparse.eye_array(40))
     return folder
 
 
@@ -44,8 +44,11 @@ def machine(matrices):
     return Scripted(matrices, scale=1e-4)
 
 
-@pytest.mark.parametrize("letter", "SDZ")
-@pytest.mark.parametrize("row", rows_of("cpu").values(), ids=lambda row: row.name)
+@pytest.mark.parametrize(
+    ("row", "letter"),
+    [(row, letter) for row in rows_of("cpu").values() for letter in "SDZ" if letter in row.precisions],
+    ids=lambda value: getattr(value, "name", value),
+)
 def test_both_sides_of_every_row_are_right(machine, row, letter):
     for workload in row.workloads:
         with sdcz.options(raises=True), Case(machine, workload, PRECISIONS[letter]) as case:
@@ -58,7 +61,7 @@ def test_both_sides_of_every_row_are_right(machine, row, letter):
 )
 def test_a_side_that_does_nothing_fails_its_check(machine, row):
     for workload in row.workloads[0], row.workloads[-1]:
-        with Case(machine, workload, PRECISIONS["Z"]) as case:
+        with Case(machine, workload, PRECISIONS[row.precisions[-1]]) as case:
             contest = row.contest(case)
             timing.check(machine, contest, contest.ours)
             with pytest.raises(WrongAnswer):
