@@ -140,7 +140,7 @@ cdef class Driver(Runtime):
         cdef int state = 0
         cdef Handle before = d.enter()
         cdef int status = api.cuStreamIsCapturing(stream, &state)
-        cdef bint implicit = status == cu.STREAM_CAPTURE_IMPLICIT  # the default stream, while a blocking one is captured
+        cdef bint implicit = status == cu.STREAM_CAPTURE_IMPLICIT  # the default stream, while another is captured
         d.leave(before, 0 if implicit else status, "querying the stream")
         return implicit or state != 0
 

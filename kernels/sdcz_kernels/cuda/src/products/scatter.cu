@@ -46,10 +46,10 @@ struct MergedScatter : Terms<T> {
     __device__ T* target(int column) const { return &job.c(0, this->panel) + int64(column) * job.c.row_stride; }
 
     __device__ void stage(int first, int count) {
-#pragma unroll
-        for (int slot = 0; slot < SLOTS; slot += PRODUCT_THREADS) table().sums[slot + threadIdx.x] = T{};
         Terms<T>::stage(first, count);
         if (count < PRODUCT_LEAST_MERGED) return;
+#pragma unroll
+        for (int slot = 0; slot < SLOTS; slot += PRODUCT_THREADS) table().sums[slot + threadIdx.x] = T{};
 #pragma unroll 1
         for (int k = threadIdx.x; k < count; k += PRODUCT_THREADS)
             atomicExch(table().columns + slot_of(staged().columns[k]), staged().columns[k]);
@@ -74,8 +74,8 @@ struct MergedScatter : Terms<T> {
 #pragma unroll
         for (int i = 0; i < ITEMS<T>; ++i) {
             const int k = threadIdx.x + i * PRODUCT_THREADS;
-            const T term = staged().values[k];
-            if (k >= count || is_zero(term)) continue;
+            const T term = k < count ? staged().values[k] : T{};
+            if (is_zero(term)) continue;
             const int column = staged().columns[k], slot = slot_of(column);
             if (table().columns[slot] == column) atomic_add(table().sums + slot, term);
             else atomic_add(target(column), term);

@@ -13,22 +13,28 @@ struct Sweep {
     int conjugate_a, conjugate_b;
 };
 
-// Calls use(k, fetch(column), value) for this thread's share of the stage, which is filled with `count` entries from
-// `first` on and then with copies of the last. That spares each load a condition.
-template <typename T, typename Fetch, typename Use>
-__device__ inline void load_pass(const Csr<T>& a, int first, int count, Fetch fetch, Use use) {
-    int column[ITEMS<T>];
-    T value[ITEMS<T>];
-    decltype(fetch(0)) fetched[ITEMS<T>];
+// Calls use(k, fetch(column), value) for `Items` places of the stage to a thread. They are filled with `count`
+// entries from `first` on and then with copies of the last. That spares each load a condition.
+template <int Items, typename T, typename Fetch, typename Use>
+__device__ inline void load_items(const Csr<T>& a, int first, int count, Fetch fetch, Use use) {
+    int column[Items];
+    T value[Items];
+    decltype(fetch(0)) fetched[Items];
     const auto at = [=](int i) { return first + min(int(threadIdx.x) + i * PRODUCT_THREADS, count - 1); };
 #pragma unroll
-    for (int i = 0; i < ITEMS<T>; ++i) column[i] = load_once(a.ind + at(i));
+    for (int i = 0; i < Items; ++i) column[i] = load_once(a.ind + at(i));
 #pragma unroll
-    for (int i = 0; i < ITEMS<T>; ++i) value[i] = load_once(a.values + at(i));
+    for (int i = 0; i < Items; ++i) value[i] = load_once(a.values + at(i));
 #pragma unroll
-    for (int i = 0; i < ITEMS<T>; ++i) fetched[i] = fetch(int(unsigned(column[i]) - a.base));
+    for (int i = 0; i < Items; ++i) fetched[i] = fetch(int(unsigned(column[i]) - a.base));
 #pragma unroll
-    for (int i = 0; i < ITEMS<T>; ++i) use(threadIdx.x + i * PRODUCT_THREADS, fetched[i], value[i]);
+    for (int i = 0; i < Items; ++i) use(threadIdx.x + i * PRODUCT_THREADS, fetched[i], value[i]);
+}
+
+template <typename T, typename Fetch, typename Use>
+__device__ inline void load_pass(const Csr<T>& a, int first, int count, Fetch fetch, Use use) {
+    if (count <= PRODUCT_THREADS) load_items<1>(a, first, count, fetch, use);
+    else load_items<ITEMS<T>>(a, first, count, fetch, use);
 }
 
 // What the Actions that stage columns and values have in common.
