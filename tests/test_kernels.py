@@ -17,6 +17,7 @@ from tests.support.matrices import PATTERNS, arrow, banded, dominant, random_csr
 from tests.support.numbers import PRECISIONS, D, S, Z
 from tests.support.products import check_csrmm, check_csrmv, check_gemmi
 from tests.support.refactorization import CSC, Problem, scrambled
+from tests.support.structures import sweep_structures
 from tests.support.systems import System
 from tests.support.tuning import tuned
 
@@ -91,6 +92,7 @@ SWEEPS = (
     sweep_halves,
     sweep_products,
     sweep_refactorization,
+    sweep_structures,
     sweep_systems,
 )
 

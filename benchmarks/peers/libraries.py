@@ -17,6 +17,7 @@ TYPES: dict[str, Any] = {
     "l": ctypes.c_int64,
     "z": ctypes.c_size_t,
     "d": ctypes.c_double,
+    "f": ctypes.c_float,
 }
 
 

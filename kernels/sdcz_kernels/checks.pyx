@@ -11,5 +11,7 @@ cdef class Checks:
     cdef int64_t csr(self, Queue q, Csr a, bint ordered) except -1:
         """The pointers start at the base, never fall and stay within the capacity; every index is in range and,
         if `ordered`, greater than the one before it in its row. Returns the number of entries.
+
+        With `ind` NULL only the pointers are checked.
         """
         raise NotImplementedError

@@ -17,6 +17,8 @@ GROUPS = (
     "products",
     "triangular",
     "refactor",
+    "convert",
+    "spgemm",
     "tridiagonal",
 )
 

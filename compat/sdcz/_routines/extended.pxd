@@ -14,3 +14,4 @@ cdef int solve(
     Analysis info, Array b, int b_type, Array x, int x_type,
 ) except -1
 cdef int lu(Call call, int execution, int operation, Csr a, int a_type, Analysis info) except -1
+cdef int transpose(Call call, int execution, Csr a, int a_type, Csr t, int t_type, bint numeric) except -1

@@ -4,7 +4,7 @@ from libc.stdint cimport int64_t
 
 from sdcz._core.elements cimport tagged_precision
 from sdcz._core.signatures cimport TAGGED
-from sdcz._routines cimport incomplete, products, triangular
+from sdcz._routines cimport formats, incomplete, products, triangular
 from sdcz._routines.operands cimport column
 from sdcz_kernels.checks cimport checks
 from sdcz_kernels.halves cimport halves
@@ -103,3 +103,16 @@ cdef int lu(Call call, int execution, int operation, Csr a, int a_type, Analysis
     cdef Csr wide = widened_matrix(call, a, a_type, entries(call, a, info))
     incomplete.lu(call, operation, wide, info)
     return narrow(call, a.values, wide.values, info.nnz)
+
+
+cdef int transpose(Call call, int execution, Csr a, int a_type, Csr t, int t_type, bint numeric) except -1:
+    set_precision(call, execution)
+    cdef const void* given = a.values
+    if numeric and tagged_precision(t_type) != REAL16:
+        a.values = widened(call, given, a_type, a.nnz)
+    elif numeric:
+        call.precision = REAL16  # halves are only moved, so they need no copy
+        if a_type != t_type:
+            a.values = call.scratch(2 * <size_t>a.nnz)
+            narrow(call, a.values, given, a.nnz)
+    return formats.transpose(call, a, t, numeric)

@@ -3,7 +3,7 @@
 from libc.stdint cimport int64_t
 
 from sdcz._core.calls cimport Call
-from sdcz_kernels.views cimport PLAIN, Array, Csr, Dense, SparseVector, column_major, transposed
+from sdcz_kernels.views cimport PLAIN, Array, Csr, Dense, SparseVector, column_major, transposed, unbounded
 
 
 cdef inline SparseVector sparse(int nnz, Array values, Array ind, int base) noexcept:
@@ -25,3 +25,13 @@ cdef inline Csr csr(Call call, int rows, int cols, int nnz, Array values, Array 
         call.queue().fill(ptr.data, 0, sizeof(int))
     cdef int64_t capacity = min(values.length, ind.length)
     return Csr(values.data, <const int*>ptr.data, <const int*>ind.data, capacity, rows, cols, nnz, base)
+
+
+# A matrix whose values the call does not take.
+cdef inline Csr pattern(Call call, int rows, int cols, int nnz, Array ptr, Array ind, int base) except *:
+    return csr(call, rows, cols, nnz, Array(NULL, unbounded()), ptr, ind, base)
+
+
+# One of which it takes the pointers alone.
+cdef inline Csr pointers(Call call, int rows, int cols, Array ptr, int base) except *:
+    return pattern(call, rows, cols, 0, ptr, Array(NULL, unbounded()), base)

@@ -75,14 +75,22 @@ cdef int check_indices(SparseVector x, int64_t extent) except -1:
     return 0
 
 
-cdef int64_t check_csr(Csr a, bint ordered) except -1:
-    """As `Checks.csr`. No index is read until all the pointers are known to be sound."""
+cdef int64_t check_pointers(Csr a) except -1:
+    """Returns the number of entries."""
     cdef Place at
     if a.rows == 0:
         return 0
     if run(<Task>_find_bad_pointer, &at, &a, a.rows, 1):
         raise faults.bad_pointer(<uintptr_t>a.ptr, at.row, a.ptr[at.row], a.ptr[at.row + 1], a.base, a.capacity)
-    cdef int64_t count = a.ptr[a.rows] - a.base
+    return a.ptr[a.rows] - a.base
+
+
+cdef int64_t check_csr(Csr a, bint ordered) except -1:
+    """As `Checks.csr`. No index is read until all the pointers are known to be sound."""
+    cdef Place at
+    cdef int64_t count = check_pointers(a)
+    if count == 0 or a.ind == NULL:
+        return count
     if ordered:
         if not run(<Task>_find_disorder, &at, &a, count + a.rows, 1):
             return count

@@ -89,6 +89,8 @@ cdef class CudaChecks(Checks):
     cdef int64_t csr(self, Queue q, Csr a, bint ordered) except -1:
         cdef Inspection inspection = Inspection(q)
         cdef int64_t nnz = inspection.pointers(&a)
+        if a.ind == NULL:
+            return nnz
         inspection.entries(&a, NULL, NULL)
         inspection.collect()
         inspection.refuse_entries(&a, ordered)

@@ -3,6 +3,17 @@ from libc.stdint cimport int64_t
 from sdcz_kernels.queues cimport Queue
 
 
+cdef struct Scan:
+    const int* counts
+    int* sums
+    int* total
+    int64_t length
+    int base
+    bint closed
+
+
+cdef size_t chain_bytes(int64_t length) except? 1
+cdef int run_scan(Queue q, Scan job, void* chain) except -1
 cdef int scan(Queue q, int* data, int64_t count) except -1
 cdef int sort_positions(Queue q, const int* keys, int count, int largest, int* sorted_keys, int* order) except -1
 cdef int key_offsets(Queue q, const int* sorted_keys, int count, int limit, int* offsets) except -1

@@ -18,23 +18,36 @@ cdef struct RadixPass:
     int digits
 
 
-cdef Kernel SPAN_SUMS = Kernel("scan.cu", "span_sums")
-cdef Kernel SCAN_SPANS = Kernel("scan.cu", "scan_spans")
+cdef Kernel SCAN = Kernel("scan.cu", "scan_counts")
 cdef Kernel COUNT_DIGITS = Kernel("sort.cu", "count_digits")
 cdef Kernel PLACE_DIGITS = Kernel("sort.cu", "place_digits")
 cdef Kernel KEY_OFFSETS = Kernel("sort.cu", "key_offsets")
 
 
+cdef size_t chain_bytes(int64_t length) except? 1:
+    """The size of the zeroed memory through which the blocks of a scan pass their sums."""
+    if length <= TUNING.scan_single_block:
+        return 0
+    return 8 * (1 + ceil_div(length, TUNING.scan_threads * TUNING.SCAN_ITEMS))
+
+
+cdef int run_scan(Queue q, Scan job, void* chain) except -1:
+    """`chain` is NULL, or `chain_bytes` of zeros from a caller who had other memory to clear."""
+    cdef size_t size = chain_bytes(job.length)
+    cdef Block scratch
+    if size == 0:
+        warps = min(max(ceil_div(job.length, 32 * TUNING.SCAN_ITEMS), 1), 32)
+        return SCAN.run(q, Shape(1, 32 * warps, 0), pack(job, <void*>NULL))
+    if chain == NULL:
+        scratch = q.scratch(size)
+        chain = scratch.data
+        q.fill(chain, 0, size)
+    return SCAN.run(q, Shape(size // 8 - 1, TUNING.scan_threads, 0), pack(job, chain))
+
+
 cdef int scan(Queue q, int* data, int64_t count) except -1:
     """Replace each element by the sum of those before it."""
-    cdef int span = 2048
-    if count <= max(TUNING.scan_single_block, span):
-        return SCAN_SPANS.run(q, Shape(1, 256, 0), pack(data, count, <int>count, <void*>NULL))
-    cdef Shape shape = Shape(ceil_div(count, span), 256, 0)
-    cdef Block sums = q.scratch(shape.blocks * sizeof(int))
-    SPAN_SUMS.run(q, shape, pack(data, count, span, sums.data))
-    scan(q, <int*>sums.data, shape.blocks)
-    return SCAN_SPANS.run(q, shape, pack(data, count, span, sums.data))
+    return run_scan(q, Scan(data, data, NULL, count, 0, False), NULL)
 
 
 cdef int sort_positions(Queue q, const int* keys, int count, int largest, int* sorted_keys, int* order) except -1:

@@ -128,6 +128,22 @@ class Tuning:
     sort_least_segment = 256  # keys to a warp
     sort_most_segment = 2048
     scan_single_block = 16384
+    scan_threads = 512
+    SCAN_ITEMS = 8
+    SORT_ITEMS = 8  # records to a thread
+    SORT_BLOCKS = 4
+    SORT_SHORT_SEGMENT = 256  # a longer one may be cut between blocks, and merged afterwards
+
+    # Conversions, and sums and products of sparse matrices
+    SHARE_ITEMS = 8  # entries to a thread
+    strip_least_blocks = 1  # for each multiprocessor; a dense matrix with fewer is cut into strips
+    strip_least_width = 1024
+    SUM_ITEMS = 15  # odd, so that the threads' walks start in different banks
+    SUM_BLOCKS = 6
+    GEMM_LANES_BLOCKS = 12
+    GEMM_TABLE_WORDS = 8192
+    GEMM_BLOCK_PRODUCTS = 32768  # a row with more gets a large block
+    gemm_block_threads = 256
 
 
 TUNING = Tuning()

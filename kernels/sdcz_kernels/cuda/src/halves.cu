@@ -1,18 +1,12 @@
-// Casts arrays between half and single precision, on their bits: NVRTC has no cuda_fp16.h without a toolkit.
+// Casts arrays between half and single precision.
 //
 // Work: a grid-stride loop.
+#include "half.cuh"
 #include "warp.cuh"
 
-constexpr unsigned HALF_INFINITY = 0x7c00, HALF_NAN = 0x7e00;
-
-__global__ void widen(float* __restrict__ target, const unsigned short* __restrict__ source, int64 count) {
+__global__ void widen(float* __restrict__ target, const Half* __restrict__ source, int64 count) {
 #pragma unroll 8
-    for (int64 k = thread_id(); k < count; k += thread_count()) {
-        const unsigned sign = source[k] >> 15, size = source[k] & 0x7fff;
-        // The product moves the exponent to its new bias, and normalises a subnormal.
-        const float finite = __uint_as_float(size << 13) * 0x1p112f;
-        target[k] = __uint_as_float(sign << 31 | (size < HALF_INFINITY ? __float_as_uint(finite) : 0x7f800000 | size << 13));
-    }
+    for (int64 k = thread_id(); k < count; k += thread_count()) target[k] = real_part(source[k]);
 }
 
 __global__ void narrow(unsigned short* __restrict__ target, const float* __restrict__ source, int64 count) {

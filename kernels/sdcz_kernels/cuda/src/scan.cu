@@ -1,40 +1,40 @@
-// Exclusive prefix sums of ints, in place. A block of 256 threads takes `span` adjacent elements.
-#include "warp.cuh"
+// Exclusive prefix sums of counts, in one pass. A warp takes adjacent counts, 32 at a time.
+#include "chain.cuh"
 
-constexpr int ITEMS = 8;
+// Mirrors the struct in sorting.pxd.
+struct Scan {
+    const int* counts;  // taken as unsigned, so that a negative one spoils the total
+    int* sums;          // may be `counts`, or null
+    int* total;         // or null
+    int64 length;
+    int base;
+    int closed;  // also write sums[length]
+};
 
-__global__ void span_sums(const int* data, int64 count, int span, int* sums) {
-    const int64 first = int64(blockIdx.x) * span, last = min(first + span, count);
-    int sum = 0;
-#pragma unroll 8
-    for (int64 i = first + threadIdx.x; i < last; i += 256) sum += data[i];
-    sum = block_sum(sum);
-    if (threadIdx.x == 0) sums[blockIdx.x] = sum;
-}
-
-// `offsets` holds the sum of all before each span, or is null if there is only one.
-__global__ void scan_spans(int* data, int64 count, int span, const int* offsets) {
-    __shared__ int of_warp[8];
-    const int64 first = int64(blockIdx.x) * span, last = min(first + span, count);
-    int before = offsets ? offsets[blockIdx.x] : 0;
-    for (int64 pass = first; pass < last; pass += 256 * ITEMS) {
-        const int64 own = pass + threadIdx.x * ITEMS;
-        int items[ITEMS], sum = 0;
+// With no chain, one block takes all.
+__global__ void __launch_bounds__(1024) scan_counts(Scan job, Chain chain) {
+    const int tile = chain.words ? chain.draw() : 0, span = blockDim.x * SCAN_ITEMS;
+    int64 top = int64(tile) * span, before = 0;
+    do {
+        const int64 own = top + threadIdx.x / 32 * 32 * SCAN_ITEMS + lane_id();
+        unsigned items[SCAN_ITEMS];
+        int64 sum = 0;
 #pragma unroll
-        for (int i = 0; i < ITEMS; ++i) sum += items[i] = own + i < last ? data[own + i] : 0;
-        const int through = warp_prefix(sum);
-        __syncthreads();  // the pass before may still be reading
-        if (lane_id() == 31) of_warp[threadIdx.x / 32] = through;
-        __syncthreads();
-        int running = before + through - sum;
-        for (int warp = 0; warp < 8; ++warp) {
-            if (warp < threadIdx.x / 32) running += of_warp[warp];
-            before += of_warp[warp];
-        }
+        for (int i = 0; i < SCAN_ITEMS; ++i) sum += items[i] = own + 32 * i < job.length ? job.counts[own + 32 * i] : 0;
+        const Prefix<int64> warps = over_warps(group_sum(sum));
+        if (chain.words) before = chain.before(tile, warps.total);
+        unsigned running = job.base + before + warps.before;
 #pragma unroll
-        for (int i = 0; i < ITEMS; ++i) {
-            if (own + i < last) data[own + i] = running;
-            running += items[i];
+        for (int i = 0; i < SCAN_ITEMS; ++i) {
+            if (!job.sums || own - lane_id() + 32 * i >= job.length) break;
+            const unsigned through = running + running_sum(items[i]);
+            if (own + 32 * i < job.length) job.sums[own + 32 * i] = through - items[i];
+            running = __shfl_sync(WARP, through, 31);
         }
-    }
+        before += warps.total;
+        top += span;
+    } while (!chain.words && top < job.length);
+    if (threadIdx.x || top < job.length) return;
+    if (job.sums && job.closed) job.sums[job.length] = int(job.base + before);
+    if (job.total) *job.total = as_count(before, job.base);
 }

@@ -1,0 +1,12 @@
+from libc.stdint cimport int64_t
+
+from sdcz._core.calls cimport Call, Output
+from sdcz_kernels.views cimport Csr
+
+
+cdef int validate(Call call, Csr a, bint ordered) except -1
+cdef int validate_room(Call call, Csr c) except -1
+cdef bint awaited(Call call, Output output) except -1
+cdef bint deliver(Call call, Output output, const int* total, int64_t most) except -1
+cdef object too_many(Output output)
+cdef int position(Call call, str name) except -1

@@ -1,0 +1,117 @@
+"""The routines that keep some elements of a matrix: nnz, dense2csr, dense2csc, compress and prune."""
+
+from libc.math cimport ceil
+from libc.stdint cimport int64_t, uintptr_t
+
+from sdcz._routines.counts cimport deliver, position, too_many, validate, validate_room
+from sdcz_kernels.checks cimport checks
+from sdcz_kernels.conversions cimport NO_COUNT, conversions
+from sdcz_kernels.filters cimport filters
+from sdcz_kernels.queues cimport HOST, Queue
+from sdcz_kernels.views cimport REAL16, REAL32, constant, element_size, transposed
+
+import numpy as np
+
+from sdcz._core.errors import Refusal
+from sdcz_kernels.errors import BadData
+
+
+cdef Source dense(Dense a, bint by_column) noexcept:
+    if by_column:
+        a = transposed(a)
+    return Source(a, Csr(NULL, NULL, NULL, 0, 0, 0, 0, 0))
+
+
+cdef Source sparse(Csr a) noexcept:
+    return Source(Dense(NULL, 0, 0, 0, 0), a)
+
+
+cdef Source unindexed(Csr a, Array values) noexcept:
+    a.values, a.capacity = values.data, values.length
+    return sparse(a)
+
+
+cdef Rule threshold(Call call, Scalar limit) except *:
+    if call.precision == REAL16 and limit.address == NULL:  # a C caller would have rounded it
+        with np.errstate(over="ignore"):
+            limit.re = np.float16(limit.re)
+    return Rule(limit, False)
+
+
+cdef Rule tolerance(Call call, Scalar limit) except *:
+    if not call.by_value(limit, call.precision).re >= 0:
+        raise Refusal(position(call, "tol"), f"must not be negative, got {call.by_value(limit, call.precision).re}")
+    return Rule(limit, False)
+
+
+cdef Rule percentage(Call call, Dense a, Scalar percent) except *:
+    """The threshold is the greatest modulus among the least `percent` of the elements, and at least the very least."""
+    cdef double share = <float>call.by_value(percent, REAL32).re
+    cdef int64_t elements = a.rows * a.cols
+    if not 0 <= share <= 100:
+        raise Refusal(position(call, "percentage"), f"must be from 0 to 100, got {share}")
+    if elements == 0:
+        return Rule(constant(0, 0), False)
+    cdef int64_t rank = min(max(<int64_t>ceil(elements * share / 100), 1), elements) - 1
+    cdef void* limit = call.scratch(element_size(call.precision))
+    filters(call.queue()).select(call.queue(), call.precision, a, rank, limit)
+    return Rule(Scalar(limit, 0, 0), False)
+
+
+cdef int count_rows(Call call, Source a, Rule rule, int* counts, int* ptr, int base, Output output) except -1:
+    cdef Queue q = call.queue()
+    cdef int* total = <int*>call.scratch(sizeof(int))
+    if a.sparse.ptr == NULL:
+        filters(q).count_dense(q, call.precision, a.dense, rule, counts)
+    else:
+        validate(call, a.sparse, True)
+        filters(q).count_sparse(q, call.precision, a.sparse, rule, counts)
+    conversions(q).offsets(q, counts, a.dense.rows if a.sparse.ptr == NULL else a.sparse.rows, base, ptr, total)
+    if deliver(call, output, total, a.dense.rows * a.dense.cols):
+        return 0
+    checks(q).csr(q, a.sparse, False)
+    raise too_many(output)
+
+
+cdef int count(Call call, Source a, Rule rule, Array counts, Output total) except -1:
+    return count_rows(call, a, rule, <int*>counts.data, NULL, 0, total)
+
+
+cdef int point(Call call, Source a, Rule rule, Csr c, Output total) except -1:
+    """Write the pointers of the result."""
+    return count_rows(call, a, rule, <int*>c.ptr, <int*>c.ptr, c.base, total)
+
+
+cdef int keep(Call call, Source a, Rule rule, Csr c) except -1:
+    validate_room(call, c)
+    if a.sparse.ptr == NULL:
+        return filters(call.queue()).keep_dense(call.queue(), call.precision, a.dense, rule, c)
+    validate(call, a.sparse, True)
+    return filters(call.queue()).keep_sparse(call.queue(), call.precision, a.sparse, rule, c)
+
+
+cdef int validate_counts(Call call, const int* counts, Csr c) except -1:
+    cdef Queue q = call.queue()
+    cdef int* cell = <int*>call.scratch(sizeof(int))
+    cdef int total
+    conversions(q).offsets(q, counts, c.rows, c.base, NULL, cell)
+    q.download(&total, cell, sizeof(int))
+    if total == NO_COUNT:
+        raise BadData(<uintptr_t>counts, "must hold counts that are not negative and whose sum fits in a 32-bit int")
+    if total > c.capacity:
+        rule = f"adds up to {total}, but the result's index and value arrays hold only {c.capacity} entries"
+        raise BadData(<uintptr_t>counts, rule)
+    return 0
+
+
+cdef int keep_counted(Call call, Source a, Rule rule, Array counts, Csr c) except -1:
+    """The pointers of the result come from the caller's counts."""
+    cdef Queue q = call.queue()
+    if call.check or q.device == HOST:
+        checks(q).csr(q, a.sparse, call.check)
+        validate_counts(call, <const int*>counts.data, c)
+    conversions(q).offsets(q, <const int*>counts.data, c.rows, c.base, <int*>c.ptr, NULL)
+    try:
+        return keep(call, a, rule, c)
+    except BadData as fault:  # all else was checked above
+        raise BadData(<uintptr_t>counts.data, fault.rule) from None

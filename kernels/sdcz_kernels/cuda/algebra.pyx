@@ -1,0 +1,113 @@
+# distutils: language = c++
+"""Launchers of sums.cu, light_rows.cu, heavy_rows.cu and colors.cu in src/convert."""
+
+from libc.stdint cimport int64_t
+
+from sdcz_kernels.algebra cimport Algebra, SparseProduct, SparseSum
+from sdcz_kernels.conversions cimport bounded
+from sdcz_kernels.cuda.dataflow cimport Cells
+from sdcz_kernels.cuda.runtime cimport Kernel, Shape, ceil_div, cover, multiprocessors, pack, streaming
+from sdcz_kernels.cuda.sorting cimport Scan, chain_bytes, run_scan, sort_positions
+from sdcz_kernels.queues cimport Block, Queue
+from sdcz_kernels.views cimport REAL32, Csr, Precision, Scalar, element_size
+
+from sdcz_kernels.cuda.runtime import VALUE_TYPES
+from sdcz_kernels.cuda.tuning import TUNING
+
+
+cdef struct Teams:
+    void* survey
+    void* for_warp
+    int* queues
+    void* slabs
+    int64_t slab_words
+
+
+cdef enum:
+    COUNTING = 4  # the variant after those of the precisions
+    SURVEY_BYTES = 24
+    LARGE_THREADS = 1024
+
+
+PHASES = (*[f"{name}, true" for name in VALUE_TYPES], "float, false")
+cdef Kernel MERGE_ROWS = Kernel("convert/sums.cu", "merge_rows<{V}>", PHASES)
+cdef Kernel SURVEY = Kernel("convert/light_rows.cu", "survey_terms")
+cdef Kernel BY_LANES = Kernel("convert/light_rows.cu", "rows_by_lanes<{V}>", PHASES)
+cdef Kernel BY_WARPS = Kernel("convert/light_rows.cu", "rows_by_warps<{V}>", PHASES)
+cdef Kernel BY_BLOCKS = Kernel("convert/heavy_rows.cu", "rows_by_blocks<{V}>", PHASES)
+cdef Kernel COLOR_ROWS = Kernel("convert/colors.cu", "color_rows<{T}>", real=True)
+cdef Kernel FINISH_COLORS = Kernel("convert/colors.cu", "finish_colors<{T}>", real=True)
+cdef Kernel ADD_BASE = Kernel("convert/colors.cu", "add_base")
+
+
+cdef int merge(Queue q, int phase, SparseSum job, int* total) except -1:
+    job.a, job.b = bounded(job.a), bounded(job.b)
+    cdef int64_t blocks = ceil_div(job.a.capacity + job.b.capacity + job.a.rows, 256 * TUNING.SUM_ITEMS)
+    cdef Block chain = q.scratch(8 * (blocks + 1))
+    q.fill(chain.data, 0, chain.size)
+    return MERGE_ROWS.launch(q, REAL32, phase, Shape(blocks, 256, 0), pack(job, chain.data, total))
+
+
+cdef Shape block_teams(int64_t blocks, int threads, int phase) except *:
+    cdef int weight = 4 if phase == COUNTING else element_size(<Precision>phase)
+    return Shape(blocks, threads, 4 * TUNING.GEMM_TABLE_WORDS + threads * (weight + 12))
+
+
+cdef int combine_rows(Queue q, int phase, SparseProduct job, int* total) except -1:
+    """Run one phase of a product. The host does not know which teams have work, so it launches them all."""
+    cdef int64_t rows = job.c.rows, units = multiprocessors(q), size = rows + job.a.nnz + job.b.nnz + job.d.nnz
+    cdef Teams teams = Teams(NULL, NULL, NULL, NULL, ceil_div(job.c.cols, 32))
+    cdef int64_t large_blocks = min(rows, units), slab_bytes = 0
+    if teams.slab_words > TUNING.GEMM_TABLE_WORDS:  # the bitmaps take no more memory than the operands, or than one
+        large_blocks = min(large_blocks, size // teams.slab_words + 1)
+        slab_bytes = 4 * large_blocks * teams.slab_words
+    cdef size_t zeros = SURVEY_BYTES + chain_bytes(rows)
+    cdef Block scratch = q.scratch(zeros + slab_bytes + 9 * rows)
+    teams.survey, teams.slabs = scratch.data, scratch.data + zeros
+    teams.queues = <int*>(scratch.data + zeros + slab_bytes)
+    teams.for_warp = teams.queues + 2 * rows
+    q.fill(scratch.data, 0, zeros)
+
+    cdef int visited = min(rows // (256 * units) + 1, <int64_t>32), threads = TUNING.gemm_block_threads
+    cdef Shape blocks = block_teams(min(rows, units * 1536 // threads), threads, phase)
+    SURVEY.run(q, streaming(q, ceil_div(size, 8)), pack(job, teams.survey, <int>(phase != COUNTING)))
+    BY_LANES.launch(q, REAL32, phase, Shape(ceil_div(rows, 16), 128, 0), pack(job, teams))
+    BY_WARPS.launch(q, REAL32, phase, Shape(ceil_div(rows, 4 * visited), 128, 0), pack(job, teams, visited))
+    BY_BLOCKS.launch(q, REAL32, phase, blocks, pack(job, teams, 0))
+    BY_BLOCKS.launch(q, REAL32, phase, block_teams(large_blocks, LARGE_THREADS, phase), pack(job, teams, 1))
+    if phase == COUNTING:
+        run_scan(q, Scan(job.c.ptr, <int*>job.c.ptr, total, rows, job.c.base, True), scratch.data + SURVEY_BYTES)
+    return 0
+
+
+cdef class CudaAlgebra(Algebra):
+    cdef int count_sum(self, Queue q, SparseSum job, int* total) except -1:
+        if job.c.rows == 0:
+            return run_scan(q, Scan(NULL, <int*>job.c.ptr, total, 0, job.c.base, True), NULL)
+        return merge(q, COUNTING, job, total)
+
+    cdef int add(self, Queue q, Precision p, SparseSum job) except -1:
+        return merge(q, p, job, NULL)
+
+    cdef int count_product(self, Queue q, SparseProduct job, int* total) except -1:
+        return combine_rows(q, COUNTING, job, total)
+
+    cdef int multiply(self, Queue q, Precision p, SparseProduct job) except -1:
+        return combine_rows(q, p, job, NULL)
+
+    cdef int color(self, Queue q, Precision p, Csr a, Csr t, Scalar fraction, int* colors, int* total) except -1:
+        cdef Cells cells = Cells(q, sizeof(int) * (<size_t>a.rows + 1))
+        cdef int* highest = <int*>cells.data + a.rows
+        cells.blank(q, NULL)
+        COLOR_ROWS.launch(q, p, 0, cover(a.rows), pack(a, t, fraction, cells.data, cells.ticket, highest))
+        return FINISH_COLORS.launch(
+            q, p, 0, cover(max(a.rows, 1)), pack(a.rows, a.base, fraction, cells.data, highest, colors, total)
+        )
+
+    cdef int group(self, Queue q, const int* colors, int rows, int base, int* members) except -1:
+        cdef Block sorted_colors = q.scratch(sizeof(int) * rows)
+        sort_positions(q, colors, rows, rows, <int*>sorted_colors.data, members)
+        return ADD_BASE.run(q, cover(rows * base), pack(members, rows, base))
+
+
+PRIMITIVES = CudaAlgebra()

@@ -1,0 +1,95 @@
+# distutils: language = c++
+"""Launchers of src/convert/filters.cu. Its kernels take halves too, so a precision is a variant."""
+
+from libc.stdint cimport int64_t
+
+from sdcz_kernels.cuda.runtime cimport Kernel, Shape, ceil_div, multiprocessors, pack, streaming
+from sdcz_kernels.cuda.segments cimport shares, word_variant
+from sdcz_kernels.cuda.sorting cimport scan
+from sdcz_kernels.filters cimport Filters, Rule
+from sdcz_kernels.queues cimport Block, Queue
+from sdcz_kernels.views cimport Csr, Dense, Precision, element_size
+
+from sdcz_kernels.cuda.runtime import VALUE_TYPES
+from sdcz_kernels.cuda.segments import WORDS
+from sdcz_kernels.cuda.tuning import TUNING
+
+
+cdef struct Strips:
+    Dense a
+    Rule rule
+    int strips
+    int width
+
+
+cdef enum:
+    DIGIT_BITS = 11
+    SELECTION_BYTES = 8 * (3 + 2048)
+
+
+STORED_TYPES = (*VALUE_TYPES, "Half")
+cdef Kernel COUNT_STRIPS = Kernel("convert/filters.cu", "count_strips<{V}>", STORED_TYPES)
+cdef Kernel KEEP_STRIPS = Kernel("convert/filters.cu", "keep_strips<{V}>", STORED_TYPES)
+cdef Kernel COUNT_KEPT = Kernel("convert/filters.cu", "count_kept<{V}>", STORED_TYPES)
+cdef Kernel KEEP_ENTRIES = Kernel("convert/filters.cu", "keep_entries<{V}>", STORED_TYPES)
+cdef Kernel SELECT_DIGIT = Kernel("convert/filters.cu", "select_digit<{V}>", WORDS[:3])
+
+
+cdef Strips cut(Queue q, Dense a, Rule rule) except *:
+    """Strips cost the copy a pass of its own, so they are only for a matrix whose rows leave the device idle."""
+    cdef int64_t blocks = ceil_div(a.rows, 32), width = max(a.cols, 1)
+    if blocks < TUNING.strip_least_blocks * multiprocessors(q):
+        width = max(ceil_div(width, 4 * multiprocessors(q) // blocks + 1), <int64_t>TUNING.strip_least_width)
+    return Strips(a, rule, max(ceil_div(a.cols, width), 1), width)
+
+
+cdef Shape strip_shape(const Strips* job) noexcept:
+    return Shape(ceil_div(job.a.rows, 32) * job.strips, 1024, 0)
+
+
+cdef class CudaFilters(Filters):
+    cdef int count_dense(self, Queue q, Precision p, Dense a, Rule rule, int* counts) except -1:
+        if a.rows == 0:
+            return 0
+        cdef Strips job = cut(q, a, rule)
+        cdef bint by_row = job.strips > 1
+        if by_row:
+            q.fill(counts, 0, sizeof(int) * a.rows)
+        return COUNT_STRIPS.launch(q, p, p, strip_shape(&job), pack(job, counts, by_row))
+
+    cdef int keep_dense(self, Queue q, Precision p, Dense a, Rule rule, Csr c) except -1:
+        if a.rows == 0:
+            return 0
+        cdef Strips job = cut(q, a, rule)
+        cdef Block scratch
+        cdef int* starts = NULL
+        if job.strips > 1:
+            scratch = q.scratch(sizeof(int) * a.rows * job.strips)
+            starts = <int*>scratch.data
+            COUNT_STRIPS.launch(q, p, p, strip_shape(&job), pack(job, starts, 0))
+            scan(q, starts, a.rows * job.strips)
+        return KEEP_STRIPS.launch(q, p, p, strip_shape(&job), pack(job, starts, c))
+
+    cdef int count_sparse(self, Queue q, Precision p, Csr a, Rule rule, int* counts) except -1:
+        cdef Shape shape = shares(q, a)
+        shape.blocks = max(shape.blocks, streaming(q, a.rows).blocks)
+        q.fill(counts, 0, sizeof(int) * a.rows)
+        return COUNT_KEPT.launch(q, p, p, shape, pack(a, rule, counts))
+
+    cdef int keep_sparse(self, Queue q, Precision p, Csr a, Rule rule, Csr c) except -1:
+        cdef Shape shape = shares(q, a)
+        cdef Block chain = q.scratch(8 * (shape.blocks + 1))
+        q.fill(chain.data, 0, chain.size)
+        return KEEP_ENTRIES.launch(q, p, p, shape, pack(a, rule, c, chain.data))
+
+    cdef int select(self, Queue q, Precision p, Dense a, int64_t rank, void* result) except -1:
+        cdef Block state = q.scratch(SELECTION_BYTES)
+        cdef Shape shape = streaming(q, ceil_div(a.rows * a.cols, 16))
+        cdef int size = element_size(p), digit
+        q.fill(state.data, 0, state.size)
+        for digit in reversed(range(ceil_div(8 * size - 1, DIGIT_BITS))):
+            SELECT_DIGIT.launch(q, p, word_variant(size), shape, pack(a, rank, digit * DIGIT_BITS, state.data, result))
+        return 0
+
+
+PRIMITIVES = CudaFilters()

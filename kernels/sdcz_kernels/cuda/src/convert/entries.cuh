@@ -1,0 +1,125 @@
+// Equal shares of a CSR matrix's entries, and the searches that find their rows. All of this stays inside the arrays
+// whatever the pointers hold, so no kernel needs the host to have checked them.
+#pragma once
+#include "views.cuh"
+#include "warp.cuh"
+
+// A Csr that is written.
+template <typename T>
+struct Result {
+    T* values;
+    int* ptr;
+    int* ind;
+    int64 capacity;
+    int rows, cols, nnz, base;
+};
+
+template <typename Integer>
+__device__ inline Integer clamped(Integer a, Integer least, Integer most) { return min(max(a, least), most); }
+
+// The 0-based position where a row starts, forced into 0..limit.
+template <typename Matrix>
+__device__ inline int start_of(const Matrix& a, int row, int limit) {
+    return min(unsigned(a.ptr[row]) - a.base, unsigned(limit));
+}
+
+template <typename Matrix>
+__device__ inline int stored_entries(const Matrix& a) {
+    return a.rows ? start_of(a, a.rows, min(a.capacity, 0x7fffffffll)) : 0;
+}
+
+template <typename Matrix>
+__device__ inline bool bad_pointers(const Matrix& a, int row) {
+    const int start = a.ptr[row], end = a.ptr[row + 1];
+    return (row == 0 && start != a.base) || end < start || int64(end) - a.base > a.capacity;
+}
+
+// The last of 0..count - 1 that `holds`, which is taken to be true of 0 and to turn false just once.
+struct SearchAlone {
+    template <typename Test>
+    __device__ int operator()(unsigned count, Test holds) const {
+        int low = 0;
+        for (; count > 1; count -= count / 2)
+            if (holds(low + count / 2)) low += count / 2;
+        return low;
+    }
+};
+
+// The same by a whole warp, in a fifth of the trips to memory.
+struct SearchByWarp {
+    template <typename Test>
+    __device__ int operator()(unsigned count, Test holds) const {
+        int low = 0;
+        while (count > 1) {
+            const unsigned step = (count + 31) / 32, offset = (lane_id() + 1) * step;
+            const unsigned passed = step * __popc(__ballot_sync(WARP, offset < count && holds(low + offset)));
+            low += passed, count = min(step, count - passed);
+        }
+        return low;
+    }
+};
+
+// The row that holds the 0-based entry k. The whole warp calls it.
+template <typename Matrix>
+__device__ inline int row_holding(const Matrix& a, int k) {
+    return SearchByWarp()(a.rows, [&](int row) { return a.ptr[row] <= k + a.base; });
+}
+
+// The entries that one block of 256 threads takes at a time. A thread has every 256th.
+template <int Items>
+struct Entries {
+    static constexpr int ITEMS = Items, SIZE = 256 * Items;
+    int first, count;
+
+    __device__ int local(int i) const { return 256 * i + threadIdx.x; }
+    __device__ bool has(int i) const { return local(i) < count; }
+    __device__ int at(int i) const { return first + local(i); }
+
+    // Each of this thread's rows, known to lie in top..bottom. The searches run in step, so their loads overlap.
+    template <typename Matrix>
+    __device__ void find_rows(const Matrix& a, int top, int bottom, int (&rows)[Items]) const {
+        const int own = unsigned(first) + threadIdx.x + a.base;
+        for (int& row : rows) row = top;
+        for (int left = bottom - top + 1; left > 1; left -= left / 2) {
+#pragma unroll
+            for (int i = 0; i < Items; ++i)
+                if (has(i) && a.ptr[rows[i] + left / 2] <= own + 256 * i) rows[i] += left / 2;
+        }
+    }
+
+    // The whole block calls it.
+    template <typename Matrix>
+    __device__ void find_rows(const Matrix& a, int (&rows)[Items]) const {
+        __shared__ int ends[2];
+        __syncthreads();  // an earlier call may still be reading
+        if (threadIdx.x < 64) {
+            const int side = threadIdx.x / 32, row = row_holding(a, side ? first + count - 1 : first);
+            if (lane_id() == 0) ends[side] = row;
+        }
+        __syncthreads();
+        find_rows(a, ends[0], ends[1], rows);
+    }
+};
+
+using Share = Entries<SHARE_ITEMS>;
+
+// Any grid will do, since the host may not know how many entries there are.
+template <typename Visit>
+__device__ inline void for_each_share(int entries, Visit visit) {
+    for (int64 first = int64(blockIdx.x) * Share::SIZE; first < entries; first += int64(gridDim.x) * Share::SIZE)
+        visit(Share{int(first), int(min(entries - first, int64(Share::SIZE)))});
+}
+
+// Of the lanes in `group` that have the same `key`, the first gets the sum of their terms in lane order, and the others
+// get the key -1, which stands for no term. The whole warp calls it.
+template <typename T>
+__device__ inline void combine_equal(int& key, T& term, unsigned group = WARP) {
+    const int below = __shfl_up_sync(WARP, key, 1);
+    if (__all_sync(WARP, key < 0 || lane_id() == __ffs(group) - 1 || unsigned(below) < unsigned(key))) return;
+    const unsigned peers = __match_any_sync(WARP, key) & group;
+    if (lane_id() != __ffs(peers) - 1) key = -1;
+    for (unsigned rest = key < 0 ? 0 : peers & (peers - 1); __any_sync(WARP, rest); rest &= rest - 1) {
+        const T other = shuffle(term, __ffs(rest) - 1);
+        if (rest) term += other;
+    }
+}

@@ -1,0 +1,164 @@
+// c = alpha a + beta b, as one merge of all of a's entries, all of b's, and the ends of the rows.
+//
+// Work: a block takes an equal stretch of that merge and a thread an equal stretch of the block's, wherever the rows
+//       fall. Two entries in one column are one step. A chain gives each block the number of entries before its own.
+#include "chain.cuh"
+#include "convert/entries.cuh"
+
+constexpr int STRETCH = 256 * SUM_ITEMS;
+constexpr int64 FAULT = 1ll << 36;  // added to a count, which it spoils
+static_assert(SUM_ITEMS <= 16, "a thread notes its steps in 32 bits");
+
+// Mirrors the struct in algebra.pxd.
+template <typename T>
+struct SparseSum {
+    Scalar<T> alpha, beta;
+    Csr<T> a, b;
+    Result<T> c;
+};
+
+// How far the merge has come.
+struct Place {
+    int row, a, b;
+};
+
+// The place after so many items, or one more if it would part a pair. `starts(row)` gives the row's place in a and b.
+template <typename Search, typename Integer, typename Starts, typename Columns>
+__device__ inline Place find_place(Integer items, int rows, Starts starts, Columns a, Columns b) {
+    const int row = Search()(rows, [&](int r) { return Integer(starts(r).x) + starts(r).y + r <= items; });
+    const int2 start = starts(row), end = starts(row + 1);
+    const int in_a = max(end.x - start.x, 0), in_b = max(end.y - start.y, 0);
+    const Integer left = clamped<Integer>(items - row - start.x - start.y, 0, Integer(in_a) + in_b);
+    const int least = max(left - in_b, Integer(0)), most = min(left, Integer(in_a));
+    const int i = least + Search()(most - least + 1u, [&](int n) {
+        return a(start.x + least + n - 1) <= b(start.y + int(left - least - n));
+    });
+    const int j = left - i;
+    return {row, start.x + i, start.y + j + (i > 0 && j < in_b && a(start.x + i - 1) == b(start.y + j))};
+}
+
+struct Columns {
+    const int* ind;
+    int base;
+
+    __device__ unsigned operator()(int k) const { return unsigned(ind[k]) - base; }
+};
+
+// One block's stretch, in shared memory. Places count from its start, and its last row may be unfinished.
+struct Stretch {
+    int rows, in_a, in_b;
+    int* a;
+    int* b;
+    int* bounds;  // rows + 2 of them: the start in a, plus 2^16 times that in b
+
+    __device__ int2 starts(int row) const { return make_int2(bounds[row] & 0xffff, bounds[row] >> 16); }
+};
+
+template <typename T>
+__device__ inline void stage(const Csr<T>& m, int first, int count, int* target) {
+#pragma unroll 4
+    for (int k = threadIdx.x; k < count; k += 256) target[k] = unsigned(m.ind[first + k]) - m.base;
+}
+
+// This thread's share of the indices that are out of range or do not ascend, less those that start a row.
+template <typename T, typename Start>
+__device__ inline int count_faults(const Csr<T>& m, int top, int first, const int* columns, int count, int rows, Start start) {
+    int faults = 0;
+    for (int k = threadIdx.x; k < count; k += 256)
+        faults += (unsigned(columns[k]) >= m.cols) + (k && columns[k] <= columns[k - 1]);
+    for (int row = threadIdx.x; row <= rows; row += 256) {
+        const int k = start(row);
+        if (k && k < start(row + 1) && columns[k] <= columns[k - 1]) --faults;
+        if (row < rows && bad_pointers(m, top + row)) faults += 2 * STRETCH;
+    }
+    if (threadIdx.x == 0 && first && start(1) && m.ptr[top] < first + m.base) faults += m.ind[first] <= m.ind[first - 1];
+    return faults;
+}
+
+// Without `Numeric`, writes c's pointers and *total. With it, writes c's entries.
+template <typename T, bool Numeric>
+__global__ void __launch_bounds__(256, SUM_BLOCKS) merge_rows(SparseSum<T> job, Chain chain, int* total) {
+    __shared__ int staged[STRETCH + 3], picks[Numeric ? STRETCH : 1];
+    __shared__ Place ends[2];
+    const Csr<T>&a = job.a, &b = job.b;
+    const int entries_a = stored_entries(a), entries_b = stored_entries(b), tile = chain.draw();
+    const int64 items = int64(entries_a) + entries_b + a.rows, done = int64(tile) * STRETCH;
+    if (done >= items) return;
+    const auto starts = [&](int row) { return make_int2(start_of(a, row, entries_a), start_of(b, row, entries_b)); };
+    if (threadIdx.x < 64) {
+        const int64 wanted = done + threadIdx.x / 32 * STRETCH;
+        Place place{0, 0, 0};
+        if (wanted >= items) place = {a.rows, entries_a, entries_b};
+        else if (wanted) place = find_place<SearchByWarp>(wanted, a.rows, starts, Columns{a.ind, a.base}, Columns{b.ind, b.base});
+        if (lane_id() == 0) ends[threadIdx.x / 32] = place;
+    }
+    __syncthreads();
+    const Place top = ends[0];
+    Stretch s{ends[1].row - top.row, ends[1].a - top.a, ends[1].b - top.b};
+    const bool sound = (s.rows | s.in_a | s.in_b) >= 0 && int64(s.rows) + s.in_a + s.in_b <= STRETCH + 1;
+    if (!sound) s = {};
+    s.a = staged, s.b = s.a + s.in_a, s.bounds = s.b + s.in_b;
+    stage(a, top.a, s.in_a, s.a);
+    stage(b, top.b, s.in_b, s.b);
+    for (int row = threadIdx.x; row <= s.rows + 1; row += 256) {
+        const int2 start = row > s.rows ? make_int2(entries_a, entries_b) : row ? starts(top.row + row) : make_int2(0, 0);
+        s.bounds[row] = clamped(start.x - top.a, 0, s.in_a) | clamped(start.y - top.b, 0, s.in_b) << 16;
+    }
+    __syncthreads();
+
+    // Two bits for each step: whether it takes an entry of a, and one of b. Neither ends a row.
+    const int own = threadIdx.x * SUM_ITEMS, stop = min(own + SUM_ITEMS, s.rows + s.in_a + s.in_b);
+    Place from{};
+    unsigned taken = 0;
+    int steps = 0, count = 0;
+    if (own < stop) {
+        from = find_place<SearchAlone>(own, s.rows + 1, [&](int row) { return s.starts(row); }, Columns{s.a, 0}, Columns{s.b, 0});
+        Place at = from;
+        for (; steps < SUM_ITEMS && at.row + at.a + at.b < stop && at.row <= s.rows; ++steps) {
+            const int2 end = s.starts(at.row + 1);
+            const unsigned x = at.a < end.x ? s.a[at.a] : ~0u, y = at.b < end.y ? s.b[at.b] : ~0u;
+            const bool of_a = x <= y && x != ~0u, of_b = y <= x && y != ~0u;
+            taken |= unsigned(of_a | of_b << 1) << 2 * steps;
+            at.a += of_a, at.b += of_b, at.row += !(of_a || of_b), count += of_a || of_b;
+        }
+    }
+    const Prefix<int> threads = over_threads(count);
+
+    if constexpr (!Numeric) {
+        const int faults = count_faults(a, top.row, top.a, s.a, s.in_a, s.rows, [&](int row) { return s.starts(row).x; }) +
+                           count_faults(b, top.row, top.b, s.b, s.in_b, s.rows, [&](int row) { return s.starts(row).y; });
+        const int64 sum = threads.total + (block_sum(faults) || !sound ? FAULT : 0), before = chain.before(tile, sum);
+        unsigned next = before + threads.before + job.c.base;
+        for (int row = from.row; steps--; taken >>= 2) {
+            if (taken & 3) ++next;
+            else if (++row <= s.rows) job.c.ptr[top.row + row] = next;
+        }
+        if (threadIdx.x == 0 && tile == 0) job.c.ptr[0] = job.c.base;
+        if (threadIdx.x == 0 && done + STRETCH >= items) *total = as_count(before + sum, job.c.base);
+    } else {
+        for (int next = threads.before; steps--; taken >>= 2) {
+            if (taken & 3) picks[next++] = (taken & 1 ? ++from.a : 0) | (taken & 2 ? ++from.b : 0) << 16;
+        }
+        const int64 before = chain.before(tile, threads.total);
+        const int outputs = clamped<int64>(job.c.capacity - before, 0, threads.total);
+        const T alpha = job.alpha.get(), beta = job.beta.get();
+        constexpr int BATCH = sizeof(T) > 8 ? 2 : 4;
+        for (int batch = threadIdx.x; batch < outputs; batch += 256 * BATCH) {
+            T x[BATCH], y[BATCH];
+#pragma unroll
+            for (int i = 0; i < BATCH; ++i) {
+                const int k = batch + 256 * i, pick = k < outputs ? picks[k] : 0, in_a = pick & 0xffff, in_b = pick >> 16;
+                x[i] = in_a && !is_zero(alpha) ? a.values[top.a + in_a - 1] : T{};
+                y[i] = in_b && !is_zero(beta) ? b.values[top.b + in_b - 1] : T{};
+            }
+#pragma unroll
+            for (int i = 0; i < BATCH; ++i) {
+                const int k = batch + 256 * i;
+                if (k >= outputs) break;
+                const int in_a = picks[k] & 0xffff, in_b = picks[k] >> 16;
+                job.c.ind[before + k] = unsigned(in_a ? s.a[in_a - 1] : s.b[in_b - 1]) + job.c.base;
+                job.c.values[before + k] = !in_b ? alpha * x[i] : !in_a ? beta * y[i] : multiply_add(beta, y[i], alpha * x[i]);
+            }
+        }
+    }
+}
