@@ -10,11 +10,8 @@ from sdcz_kernels.queues cimport Block, Queue, cuda_devices
 from sdcz_kernels.refactor cimport Factored, Factors, Indices, Refactor, Threshold
 from sdcz_kernels.symbolic cimport ints
 
-import numpy as np
-
 from sdcz_kernels.cuda import rf_programs, rf_tiling
 from sdcz_kernels.cuda.tuning import TUNING
-from sdcz_kernels.lu_pattern import inverse
 
 cdef Kernel INTERLEAVE = Kernel("rf/members.cu", "interleave")
 cdef Kernel COMPARE = Kernel("rf/members.cu", "compare")
@@ -27,7 +24,7 @@ cdef Kernel SOLVE_LANES = Kernel("rf/lanes.cu", "solve_lanes")
 
 cdef enum:
     LINE = 256  # bytes that keep a ticket apart from the cells that are polled
-    TARGET = 7  # among the arrays of a Tiling
+    CELL_OF = 7  # among the arrays of a Tiling
 
 
 cdef struct Packed:
@@ -41,6 +38,7 @@ cdef struct Tiling:
     int blocks
     int task_count
     int cells
+    int copied
 
 
 cdef struct Program:
@@ -75,7 +73,8 @@ cdef class DeviceFactors(Factors):
     cdef char* cells
     cdef Packed matrix, result
     cdef int64_t width  # the members, rounded up to whole groups of lanes
-    cdef const int* arrays[5]  # of `structure`
+    cdef const int* arrays[4]  # of `structure`
+    cdef const int* cell_of  # each entry of M; NULL if the cells are in its order
 
     def __init__(self, Queue q, pattern, int members, int lanes) -> None:
         Factors.__init__(self, pattern, members)
@@ -89,10 +88,6 @@ cdef class DeviceFactors(Factors):
         self.cells = self.state.data + head
         self.result = Packed(self.cells, cells, self.matrix.lanes)
         return 0
-
-    cdef object places(self, Queue q):
-        """The cell of each entry of M."""
-        return np.arange(self.entries, dtype=np.int32)
 
     cdef int interleave(
         self, Queue q, Matrices a, const int* order, int column, Packed packed, int offset, int back
@@ -111,8 +106,7 @@ cdef class DeviceFactors(Factors):
     cdef int growth(self, Queue q, double* host) except -1:
         if self.structure is None:
             pattern = self.pattern
-            arrays = pattern.ptr, pattern.ind, pattern.diagonal, pattern.source, self.places(q)
-            self.structure = _upload(q, arrays, self.arrays)
+            self.structure = _upload(q, (pattern.ptr, pattern.ind, pattern.diagonal, pattern.source), self.arrays)
         cdef Factored m = Factored(self.arrays[0], self.arrays[1], self.arrays[2], self.arrays[3], self.rows)
         cdef size_t size = sizeof(double) * self.members
         cdef int64_t rows = <int64_t>self.rows * self.members
@@ -121,7 +115,7 @@ cdef class DeviceFactors(Factors):
         q.fill(scratch.data, 0, size)
         for stage in range(2 if rows else 0):
             SUM_ROWS.run(q, cover(32 * rows), pack(
-                m, self.arrays[4], self.members, self.result, self.matrix, stage, scratch.data + size, scratch.data
+                m, self.cell_of, self.members, self.result, self.matrix, stage, scratch.data + size, scratch.data
             ))
         return q.download(host, scratch.data, size)
 
@@ -134,18 +128,14 @@ cdef class TileFactors(DeviceFactors):
         if members == 1:
             self.values = q.allocate(sizeof(double) * self.entries)
 
-    cdef object places(self, Queue q):
-        target = np.empty(self.entries, np.int32)
-        q.download(ints(target), self.tiling.arrays[TARGET], target.nbytes)
-        return inverse(target)
-
     cdef int analyse(self, Queue q) except -1:
         if self.plan is None:
             tiling, cells = rf_tiling.tile(self.pattern)
             self.make_state(q, cells)
             self.plan = _upload(q, tiling, self.tiling.arrays)
             self.tiling.blocks, self.tiling.task_count = len(tiling.diagonal), len(tiling.tasks)
-            self.tiling.cells = cells
+            self.tiling.cells, self.tiling.copied = cells, 0 if self.values is None else self.entries
+            self.cell_of = self.tiling.arrays[CELL_OF]
         return 0
 
     cdef int refactor(self, Queue q, Threshold threshold) except -1:
@@ -192,21 +182,21 @@ cdef class LaneFactors(DeviceFactors):
             self.solving = Program(arrays[2], arrays[3], 2 * self.rows)
         return 0
 
-    cdef Shape shape(self, Queue q, Program program) except *:
+    cdef Shape shape(self, Queue q, Program program, int blocks) except *:
         cdef int warps = TUNING.RF_LANE_WARPS
-        return _persistent(q, ceil_div(program.count, warps) * (self.width // 32), warps, TUNING.RF_LANE_BLOCKS)
+        return _persistent(q, ceil_div(program.count, warps) * (self.width // 32), warps, blocks)
 
     cdef int refactor(self, Queue q, Threshold threshold) except -1:
         cdef char* ticket = self.state.data
         q.fill(ticket, 0xFF, self.state.size)
-        return FACTOR_LANES.run(q, self.shape(q, self.factoring), pack(
+        return FACTOR_LANES.run(q, self.shape(q, self.factoring, TUNING.RF_LANE_FACTOR_BLOCKS), pack(
             self.factoring, self.members, self.inputs.data, self.given, threshold, self.cells, ticket, ticket + LINE
         ))
 
     cdef int solve(self, Queue q, Matrices sides) except -1:
         cdef Block scratch = q.scratch(LINE + 3 * sizeof(double) * self.width * self.rows)
         cdef Packed unknowns = Packed(scratch.data + LINE, 3 * self.rows, 32)
-        cdef Shape shape = self.shape(q, self.solving)
+        cdef Shape shape = self.shape(q, self.solving, TUNING.RF_LANE_SOLVE_BLOCKS)
         cdef int column
         for column in range(sides.cols):
             q.fill(scratch.data, 0xFF, scratch.size)

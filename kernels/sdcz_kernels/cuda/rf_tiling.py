@@ -23,7 +23,7 @@ class Tiling(NamedTuple):
     tasks: Ints
     pairs: Ints
     source: Ints
-    target: Ints
+    cell_of: Ints
     rows: Ints
     p: Ints
     q: Ints
@@ -55,14 +55,6 @@ def _words(starts: Ints, place: Ints) -> Ints:
     return words
 
 
-def _heights(rows: Ints, cols: Ints, count: int) -> Ints:
-    """The longest chain of blocks that wait for each block, from the tiles' places."""
-    apart = rows != cols
-    early, late = (count - 1 - end(rows, cols)[apart] for end in (np.minimum, np.maximum))
-    starts, order = symbolic.group(early, count)
-    return symbolic.clusters(starts, late[order], 1)[0][::-1]
-
-
 def _parts(first: Ints, slack: Ints) -> Ints:
     """Among how many warps to share each tile's products. A pair's `slack` is in levels between it and its tile.
 
@@ -74,8 +66,8 @@ def _parts(first: Ints, slack: Ints) -> Ints:
     return as_ints((-(-backlog // TUNING.rf_pairs_per_part)).clip(1, TUNING.rf_most_parts))
 
 
-def _tasks(tiles: Ints, first: Ints, parts: Ints, sizes: Ints, turn: Ints) -> tuple[Ints, int]:
-    """The rows of `Task` for the columns that `tile` lists, and how many cells the tiles and their helpers need."""
+def _tasks(tiles: Ints, first: Ints, parts: Ints, sizes: Ints, level: Ints) -> tuple[Ints, int]:
+    """The rows of `Task`, and how many cells they need. `tiles` has the columns diagonal, block, steps and of_upper."""
     ends = sizes.sum(dtype=np.int64) + np.cumsum((parts - 1) * sizes, dtype=np.int64)
     if (cells := int(ends.max(initial=0))) > np.iinfo(np.int32).max:
         raise MemoryError("the analysis of these factors needs more than 2^31 - 1 cells")
@@ -89,7 +81,7 @@ def _tasks(tiles: Ints, first: Ints, parts: Ints, sizes: Ints, turn: Ints) -> tu
     pairs = (first[of] + counts * end // parts[of] for end in (part, part + 1))
     sums = helpers * ~helps, shifts[of] + part * helps * sizes[of], sizes[of]
     rows = np.column_stack([of, diagonal, *pairs, block, steps, kind, of_upper, *sums, np.zeros_like(of)])
-    return as_ints(rows[np.lexsort((block, kind, turn[block]))]), cells
+    return as_ints(rows[np.lexsort((block, kind, level[block]))]), cells
 
 
 def tile(pattern: LuPattern) -> tuple[Tiling, int]:
@@ -115,10 +107,8 @@ def tile(pattern: LuPattern) -> tuple[Tiling, int]:
     pivots = np.minimum(tile_row, ind)
     parts = _parts(first, level[pivots[owners(first)]] - level[ind[pairs[:, 0]]] - 1)
     facts = np.column_stack([diagonal[pivots], pivots, steps, ind > tile_row])
-    # Blocks with long chains after them go early, so that the rest fills the gaps in those chains.
-    turn = level - TUNING.rf_urgency * _heights(tile_row, ind, count)
-    tasks, cells = _tasks(facts, first, parts, np.diff(starts, append=len(target)), turn)
+    tasks, cells = _tasks(facts, first, parts, np.diff(starts, append=len(target)), level)
     rows, p, q = by_slot = np.full((3, count * SIDE), -1, np.int32)
     by_slot[:, slot] = np.arange(pattern.rows), pattern.p, pattern.q
     words = _words(starts, place[target])
-    return Tiling(words, ptr, ind, diagonal, tasks, pairs, pattern.source[target], target, rows, p, q), cells
+    return Tiling(words, ptr, ind, diagonal, tasks, pairs, pattern.source[target], inverse(target), rows, p, q), cells

@@ -52,18 +52,19 @@ class Tuning:
 
     # Sparse LU refactorization
     RF_FACTOR_WARPS = 4
-    RF_FACTOR_BLOCKS = 3
+    RF_FACTOR_BLOCKS = 3  # 4 spill registers, and are up to 20% slower
     rf_pairs_per_level = 4  # products of tiles that a warp gets through while a level is factored
     rf_pairs_per_part = 4  # a greater backlog is shared among warps
-    rf_urgency = 1
     rf_most_parts = 9
     RF_SOLVE_WARPS = 8
     RF_SOLVE_BLOCKS = 4
     RF_LANE_WARPS = 8
-    RF_LANE_BLOCKS = 6
-    RF_LANE_TERMS = 4  # loaded at once
+    RF_LANE_FACTOR_BLOCKS = 8
+    RF_LANE_FACTOR_TERMS = 2  # loaded at once
+    RF_LANE_SOLVE_BLOCKS = 4
+    RF_LANE_SOLVE_TERMS = 6
     rf_solve_cells = 1 << 24  # for the right-hand sides of one launch
-    rf_lane_members = 16  # a smaller batch is factored in tiles,
+    rf_lane_members = 16  # a smaller batch is factored in tiles (2 to 12 times slower at 256),
     rf_lane_multiplications = 16  # and so are factors with more of these for each entry
 
     # Band systems

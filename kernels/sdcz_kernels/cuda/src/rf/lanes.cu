@@ -32,20 +32,21 @@ struct Lane {
 __device__ inline Value glance(const Value& cell) { return {__ldca(cell.words)}; }
 __device__ inline double settle(Value seen, const Value& cell) { return seen.blank() ? await(&cell) : seen.value(); }
 
+template <int Terms>
 __device__ inline double subtract_terms(const Program& program, const Step& step, Lane<Value> factors, Lane<Value> results, double sum) {
-    for (int first = step.first; first < step.last; first += RF_LANE_TERMS) {
-        int2 terms[RF_LANE_TERMS];
-        Value left[RF_LANE_TERMS], right[RF_LANE_TERMS];
+    for (int first = step.first; first < step.last; first += Terms) {
+        int2 terms[Terms];
+        Value left[Terms], right[Terms];
 #pragma unroll
-        for (int i = 0; i < RF_LANE_TERMS; ++i) terms[i] = program.terms[first + min(i, step.last - 1 - first)];
+        for (int i = 0; i < Terms; ++i) terms[i] = program.terms[first + min(i, step.last - 1 - first)];
 #pragma unroll
-        for (int i = 0; i < RF_LANE_TERMS; ++i) {
+        for (int i = 0; i < Terms; ++i) {
             const bool exists = i < step.last - first;
             left[i] = exists ? glance(factors[terms[i].x]) : Value{};
             right[i] = exists ? glance(results[terms[i].y]) : Value{};
         }
 #pragma unroll
-        for (int i = 0; i < RF_LANE_TERMS; ++i)
+        for (int i = 0; i < Terms; ++i)
             sum = fma(-settle(left[i], factors[terms[i].x]), settle(right[i], results[terms[i].y]), sum);
     }
     return sum;
@@ -64,7 +65,7 @@ __device__ inline void for_each_step(const Program& program, int members, unsign
     }
 }
 
-__global__ void __launch_bounds__(32 * RF_LANE_WARPS, RF_LANE_BLOCKS)
+__global__ void __launch_bounds__(32 * RF_LANE_WARPS, RF_LANE_FACTOR_BLOCKS)
 factor_lanes(Program program, int members, const double* given, int given_count, Threshold threshold, Value* cells,
              unsigned* ticket, unsigned* flagged) {
     for_each_step(program, members, ticket, [=](Step step, int member) {
@@ -72,7 +73,7 @@ factor_lanes(Program program, int members, const double* given, int given_count,
         const bool divided = step.pivot >= 0 && step.pivot != step.target;
         const Value pivot = divided ? glance(factors[step.pivot]) : Value{};
         double sum = step.source < 0 ? 0 : Lane<const double>(given, given_count, member)[step.source];
-        sum = subtract_terms(program, step, factors, factors, sum);
+        sum = subtract_terms<RF_LANE_FACTOR_TERMS>(program, step, factors, factors, sum);
         if (divided) sum = Pivot::of_column(settle(pivot, factors[step.pivot])).into(sum);
         if (step.pivot == step.target && threshold.flags(sum)) {
             atomicMin(flagged + member, unsigned(step.row));
@@ -83,13 +84,13 @@ factor_lanes(Program program, int members, const double* given, int given_count,
 }
 
 // The unknowns of a member are f, then inverse(L) f, then x.
-__global__ void __launch_bounds__(32 * RF_LANE_WARPS, RF_LANE_BLOCKS)
+__global__ void __launch_bounds__(32 * RF_LANE_WARPS, RF_LANE_SOLVE_BLOCKS)
 solve_lanes(Program program, int members, Value* cells, int entries, Value* all_unknowns, unsigned* ticket) {
     for_each_step(program, members, ticket, [=](Step step, int member) {
         const Lane<Value> factors(cells, entries, member), unknowns(all_unknowns, program.count / 2 * int64(3), member);
         const Value start = glance(unknowns[step.source]);
         const Pivot pivot = Pivot::of(step.pivot < 0 ? 1 : factors[step.pivot].value());
-        const double sum = subtract_terms(program, step, factors, unknowns, 0);
+        const double sum = subtract_terms<RF_LANE_SOLVE_TERMS>(program, step, factors, unknowns, 0);
         unknowns[step.target].publish(pivot.into(settle(start, unknowns[step.source]) + sum));
     });
 }

@@ -62,7 +62,7 @@ __global__ void sum_rows(Factored m, const int* cell_of, int members, Packed fac
     double* sums = all_sums + member * m.rows;
     double product = 0, matrix = 0;
     for (int64 e = int64(stage ? m.ptr[row] : m.diagonal[row]) + lane_id(); e < m.ptr[row + 1]; e += 32) {
-        product += fabs(factors(member, cell_of[e]).value()) * (m.ind[e] < row ? sums[m.ind[e]] : 1);
+        product += fabs(factors(member, cell_of ? cell_of[e] : e).value()) * (m.ind[e] < row ? sums[m.ind[e]] : 1);
         if (stage && m.source[e] >= 0) matrix += fabs(given(member, m.source[e]).value());
     }
     product = group_sum(product), matrix = group_sum(matrix);

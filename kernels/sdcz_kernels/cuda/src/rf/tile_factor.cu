@@ -2,11 +2,12 @@
 //
 // Work:  a warp to a tile of tiles.cuh. It subtracts the products of earlier tiles in registers, and then either
 //        factors the result or divides it by the diagonal tile. A chain of 16 pivots costs two trips to memory.
-// Needs: `cells` and *ticket blank; `flagged` -1 for each member; `factors`, for M, null in a batch. See dataflow.cuh.
+//        The last tickets copy the cells to M, while the end of the chain leaves most warps idle.
+// Needs: `cells` and *ticket blank; `flagged` -1 for each member. See dataflow.cuh.
 // Bits:  the same on every run: one warp sums a tile, in the order of its pairs and helpers.
 #include "rf/tiles.cuh"
 
-constexpr int STAGED_PAIRS = 16;
+constexpr int STAGED_PAIRS = 16, COPIED_WORDS = 16;
 
 // (first, second) -= a b^T, for 8 x 4 operands with one entry in each lane.
 __device__ inline void subtract_fragment(double& first, double& second, double a, double b) {
@@ -167,12 +168,28 @@ __device__ inline void divide(const Task& task, const Tile& diagonal, const Valu
     }
 }
 
+__device__ inline void copy_entries(const Tiling& t, int64 first, const Value* cells, double* factors) {
+    int at[COPIED_WORDS];
+    Value values[COPIED_WORDS];
+#pragma unroll
+    for (int i = 0; i < COPIED_WORDS; ++i) at[i] = first + 32 * i < t.copied ? t.cell_of[first + 32 * i] : -1;
+    fetch(cells, at, false, values);
+#pragma unroll
+    for (int i = 0; i < COPIED_WORDS; ++i)
+        if (at[i] >= 0) factors[first + 32 * i] = values[i].value();
+}
+
 __global__ void __launch_bounds__(32 * RF_FACTOR_WARPS, RF_FACTOR_BLOCKS)
 factor_tiles(Tiling t, int members, const double* given, int given_count, Threshold threshold, Value* all_cells, double* factors,
              unsigned* ticket, unsigned* flagged) {
     while (true) {
         const unsigned drawn = shuffle(lane_id() ? 0 : atomicAdd(ticket, 1u) + 1, 0);
-        if (drawn / members >= t.task_count) return;
+        if (drawn / members >= t.task_count) {
+            const int64 first = (drawn - int64(members) * t.task_count) * 32 * COPIED_WORDS;
+            if (first >= t.copied) return;
+            copy_entries(t, first + lane_id(), all_cells, factors);
+            continue;
+        }
         const int64 member = drawn % members;
         const Task task = t.tasks[drawn / members];
         const bool helps = task.kind == Task::HELPER;
@@ -194,11 +211,5 @@ factor_tiles(Tiling t, int members, const double* given, int given_count, Thresh
         for (int w = 0; w < WORDS; ++w)
             if (own[w] >= 0) cells[own[w] + (helps ? task.shift : 0)].publish(tile[w]);
         if (small >> lane_id() & 1) atomicMin(flagged + member, unsigned(t.rows[task.block * SIDE + lane_id()]));
-        if (helps || !factors) continue;
-#pragma unroll
-        for (int w = 0; w < WORDS; ++w) own[w] = own[w] < 0 ? -1 : t.target[own[w]];
-#pragma unroll
-        for (int w = 0; w < WORDS; ++w)
-            if (own[w] >= 0) factors[own[w]] = tile[w];
     }
 }

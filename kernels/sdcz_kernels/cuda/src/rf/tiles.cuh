@@ -51,7 +51,9 @@ struct Tiling {
     const int *ptr, *ind, *diagonal;
     const Task* tasks;           // each comes after all that it waits for
     const int* pairs;            // a tile of L, then one of U
-    const int *source, *target;  // each cell's position in the values of A, or -1, and in M
+    const int* source;           // each cell's position in the values of A, or -1
+    const int* cell_of;          // each entry of M
     const int *rows, *p, *q;     // each slot's row of M, and its row and column of A; -1 in an empty slot
     int blocks, task_count, cells;
+    int copied;  // the entries of M, or 0 for a batch, which has no M
 };
