@@ -1,12 +1,16 @@
 """What cusolverRf computes, for one matrix and for batches."""
 
 import gc
+import os
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.sparse.linalg import splu
 
 import sdcz
+from examples.power_flow import DECAY, backward_error, read
 from sdcz import cusolver, rf
 from sdcz_kernels.cuda.tuning import TUNING
 from tests.support.library import refused
@@ -34,12 +38,15 @@ from tests.support.refactorization import (
     Problem,
     in_order,
     ok,
+    perturbed,
     received,
     refs,
     scrambled,
 )
 
 SHAPES = PATTERNS | {"random": lambda rng: random_csr(rng, D, (260, 260), 2), "skewed": lambda rng: arrow(70)}
+REAL = {"ACTIVSg200_AC_10", "add32", "adder_dcop_05", "rajat19", "bips98_606", "bayer10"}
+FILES = sorted(Path(os.environ["SDCZ_MATRICES"]).glob("*.mtx*")) if "SDCZ_MATRICES" in os.environ else []
 SIZE = 50
 BATCHES = {"one matrix": None, "small batch": 3, "large batch": 37}
 each_layout = pytest.mark.parametrize("batch", BATCHES.values(), ids=BATCHES)
@@ -75,6 +82,27 @@ def test_new_values_are_factored_and_solved(backend, rng, shape):
 def test_a_deep_factorization_with_a_dense_tail(backend, rng, batch):
     problem = Problem(backend, dominant(rng, D, poisson(14)), batch=batch).ready().renew(rng)
     problem.check_solve(rng, 3)
+
+
+@pytest.mark.large
+@pytest.mark.parametrize(
+    "path", [None, *(pytest.param(each, id=each.name) for each in FILES if each.name.split(".")[0] in REAL)]
+)
+def test_the_backward_error_is_near_that_of_fresh_pivots_unless_growth_says_so(backend, rng, path):
+    """Also runs on the circuits and grids in SDCZ_MATRICES."""
+    a = next(read([path]))[1] if path else with_values(band := banded(300, 6), D.random(rng, band.nnz))
+    problem = Problem(backend, a).ready()
+    fresh_growth, (_, _, p, q) = rf.pivot_growth(problem.handle), problem.factors
+    successors = read(each for each in FILES if path and each.name == path.name.replace("_10.", "_11.") != path.name)
+    for later in [*(each for _, each in successors), *(perturbed(rng, a, by) for by in (1e-6, 1e-3, 0.1))]:
+        problem.matrices = [later]
+        problem.do("ResetValues", "Refactor")
+        fresh, frozen = splu(later.tocsc()), splu(later[p][:, q].tocsc(), "NATURAL", diag_pivot_thresh=0)
+        for f in later @ np.ones(problem.n), rng.standard_normal(problem.n):
+            error = backward_error(later, problem.solutions([f[:, None]])[0].ravel(), f)
+            if not error <= 100 * backward_error(later, fresh.solve(f), f):
+                assert error <= 100 * backward_error(later[p][:, q], frozen.solve(f[p]), f[p])
+                assert rf.pivot_growth(problem.handle) > DECAY * fresh_growth
 
 
 @pytest.mark.large

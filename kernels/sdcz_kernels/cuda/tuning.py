@@ -52,7 +52,7 @@ class Tuning:
 
     # Sparse LU refactorization
     RF_FACTOR_WARPS = 4
-    RF_FACTOR_BLOCKS = 3  # 4 spill registers, and are up to 20% slower
+    RF_FACTOR_BLOCKS = 3  # 2 and 4 are up to 30% slower
     rf_pairs_per_level = 4  # products of tiles that a warp gets through while a level is factored
     rf_pairs_per_part = 4  # a greater backlog is shared among warps
     rf_most_parts = 9
