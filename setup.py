@@ -2,6 +2,7 @@
 
 import os
 import sys
+import sysconfig
 import tempfile
 from pathlib import Path
 
@@ -14,15 +15,27 @@ from setuptools.errors import CompileError, LinkError
 sys.path.insert(0, str(Path(__file__).resolve().parent))
 
 from generator.declarations import SpecError
-from generator.generate import generate
+from generator.generate import PACKAGE, generate
 
 ROOTS = ["compat", "kernels"]
 JOBS = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 CPU_KERNELS = "sdcz_kernels.cpu."
+NATIVE = PACKAGE.relative_to(Path(__file__).resolve().parent) / "native"
+C_LIBRARIES = {"libsdcz": "standalone.cpp", "libsdcz_overlay": "overlay.cpp", "libsdcz_bridge": "bridge.cpp"}
 
 
 class Build(build_ext):
-    """Gives the CPU kernels OpenMP where the compiler has it."""
+    """Gives the CPU kernels OpenMP where the compiler has it, and the C libraries their plain names."""
+
+    def run(self) -> None:
+        super().run()
+        if self.inplace:  # a checkout has no environment around it for the C libraries to find
+            (NATIVE / "lib" / "checkout.cfg").write_text(f"executable = {sys.executable}\n", encoding="utf-8")
+
+    def get_ext_filename(self, fullname: str) -> str:
+        if fullname.rpartition(".")[2] in C_LIBRARIES:
+            return f"{fullname.replace('.', os.sep)}.so"
+        return str(super().get_ext_filename(fullname))
 
     def build_extensions(self) -> None:
         if self.has_openmp():
@@ -61,6 +74,26 @@ def extension(root: str, path: Path) -> Extension:
     )
 
 
+def c_library(name: str, source: str) -> Extension:
+    major, minor = sys.version_info[:2]
+    headers = [*Path("native").glob("*.hpp"), *NATIVE.rglob("*.h*"), Path("compat/sdcz/_native/abi.h")]
+    return Extension(
+        f"sdcz._generated.native.lib.{name}",
+        [f"native/{source}"],
+        depends=[str(path) for path in headers],
+        include_dirs=["compat", str(NATIVE / "src"), str(NATIVE / "include" / "standalone")],
+        define_macros=[
+            ("SDCZ_PYTHON_NAME", f'"python{major}.{minor}"'),
+            ("SDCZ_PYTHON_VERSION", str(major << 8 | minor)),
+            ("SDCZ_MULTIARCH", f'"{sysconfig.get_config_var("MULTIARCH") or ""}"'),
+        ],
+        libraries=["dl"],
+        extra_compile_args=["-O1", "-g0", "-std=c++17", "-pthread"],
+        # The interpreter and its threads outlive any dlclose.
+        extra_link_args=["-pthread", f"-Wl,-soname,{name}.so", "-Wl,-z,nodelete"],
+    )
+
+
 if __name__ == "__main__":
     try:
         generate()
@@ -69,7 +102,14 @@ if __name__ == "__main__":
     setup(
         package_dir={"sdcz": "compat/sdcz", "sdcz_kernels": "kernels/sdcz_kernels"},
         packages=[package for root in ROOTS for package in find_packages(root)],
-        package_data={"": ["*.pyi", "py.typed"], "sdcz_kernels.cuda": ["src/**/*"]},
+        package_data={
+            "": ["*.pyi", "py.typed"],
+            "sdcz._generated": ["native/include/**/*", "native/lib/cmake/**/*", "native/lib/pkgconfig/*"],
+            "sdcz_kernels.cuda": ["src/**/*"],
+        },
+        data_files=[
+            ("share/cmake/sdcz", ["native/cmake/sdczConfig.cmake", f"{NATIVE}/lib/cmake/sdcz/sdczConfigVersion.cmake"])
+        ],
         include_package_data=False,
         ext_modules=cythonize(
             [extension(root, path) for root in ROOTS for path in sorted(Path(root).rglob("*.pyx"))],
@@ -77,7 +117,8 @@ if __name__ == "__main__":
             build_dir="build/cython",
             nthreads=JOBS,
             compiler_directives={"language_level": 3, "cdivision": True, "auto_pickle": False},
-        ),
+        )
+        + [c_library(*each) for each in C_LIBRARIES.items() if sys.platform == "linux"],
         cmdclass={"build_ext": Build},
         options={"build_ext": {"parallel": JOBS}},
     )

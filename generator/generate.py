@@ -1,19 +1,26 @@
 """Writes the generated package."""
 
+import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from generator import model
 from generator.describe import BANNER
+from generator.emit_catalog import catalog_module
+from generator.emit_cupy import cupy_module
 from generator.emit_cython import family_module
+from generator.emit_exports import functions_file
+from generator.emit_headers import header_files
 from generator.emit_imports import imports_module
 from generator.emit_managed import managed_module
 from generator.emit_python import family_stubs, namespace_module, types_module
+from generator.headers import Header, load_headers
 from generator.load import load
 
 ROOT = Path(__file__).resolve().parents[1]
 SPEC = ROOT / "spec"
 PACKAGE = ROOT / "compat" / "sdcz" / "_generated"
+NATIVE = ROOT / "native" / "prefix"  # the hand-written part of the folder that C callers are pointed to
 
 
 def files(libraries: Sequence[model.Library]) -> Iterator[tuple[str, str]]:
@@ -31,15 +38,35 @@ def files(libraries: Sequence[model.Library]) -> Iterator[tuple[str, str]]:
                 yield f"{library.name}_{family.name}.pyi", family_stubs(library, family, library.statuses.enum)
 
 
+def drop_in_files(libraries: Sequence[model.Library], headers: Sequence[Header]) -> Iterator[tuple[str, str]]:
+    """What C and old CuPy callers need."""
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["version"]
+    for path in filter(Path.is_file, NATIVE.rglob("*")):
+        yield f"native/{path.relative_to(NATIVE)}", path.read_text(encoding="utf-8").replace("@VERSION@", version)
+    yield "native/src/standalone_functions.hpp", functions_file(headers, overlay=False)
+    yield "native/src/overlay_functions.hpp", functions_file(headers, overlay=True)
+    yield "catalog.py", catalog_module(libraries)
+    for header in headers:
+        yield from ((f"native/include/{name}", text) for name, text in header_files(header))
+        if header.library.name == "cusparse":
+            yield "cupy_legacy.py", cupy_module(header)
+
+
 def generate(spec: Path = SPEC, package: Path = PACKAGE) -> list[Path]:
     """Return the files written. One that is up to date is left alone, so that Cython does not rebuild it."""
-    wanted = {package / name: text for name, text in files(load(spec))}
+    libraries = load(spec)
+    headers = load_headers(spec, libraries)
+    texts = [*files(libraries), *(drop_in_files(libraries, headers) if headers else ())]
+    wanted = {package / name: text for name, text in texts}
     package.mkdir(parents=True, exist_ok=True)
     modules = {path.stem for path in wanted}
     for path in package.iterdir():
         if path.is_file() and path.name.partition(".")[0] not in modules:
             path.unlink()
+    for path in set(filter(Path.is_file, package.glob("native/include/**/*"))) - set(wanted):
+        path.unlink()
     changed = [path for path, text in wanted.items() if not path.exists() or path.read_text(encoding="utf-8") != text]
     for path in changed:
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(wanted[path], encoding="utf-8")
     return changed

@@ -16,7 +16,7 @@ from sdcz._core.elements cimport Element, element_name, precision_of, same_eleme
 from sdcz._core.layouts cimport Layout, bytes_before, describe, first_member
 from sdcz._core.objects cimport NOWHERE, Stream
 from sdcz._core.settings cimport default_device
-from sdcz._core.signatures cimport Parameter, letter_of
+from sdcz._core.signatures cimport Parameter, is_batch, is_data, letter_of
 from sdcz_kernels.queues cimport HOST, Block, cuda_devices
 from sdcz_kernels.views cimport COMPLEX128, REAL64, Precision, unbounded
 
@@ -29,14 +29,6 @@ cdef object Ref = values.Ref
 
 cdef object wrong_type(object given, str wanted):
     return Misfit(f"must be {wanted}, got {'None' if given is None else type(given).__name__}")
-
-
-cdef inline bint is_batch(Parameter parameter) noexcept:
-    return parameter.conversion == signatures.VECTORS or parameter.conversion == signatures.MATRICES
-
-
-cdef inline bint is_data(Parameter parameter) noexcept:
-    return parameter.conversion == signatures.VECTOR or parameter.conversion == signatures.MATRIX or is_batch(parameter)
 
 
 cdef int convert_arguments(Call call, tuple given) except -1:

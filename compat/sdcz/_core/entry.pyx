@@ -2,11 +2,10 @@
 
 from libc.stdint cimport uintptr_t
 
-from sdcz._core.calls cimport Call
 from sdcz._core.conversion cimport convert_arguments, convert_outputs, infer_precision
 from sdcz._core.layouts cimport Layout, describe
 from sdcz._core.objects cimport Opaque
-from sdcz._core.settings cimport Thread, this_thread
+from sdcz._core.settings cimport this_thread
 from sdcz._core.signatures cimport INFERRED, VECTOR, Parameter
 from sdcz_kernels.views cimport Precision
 

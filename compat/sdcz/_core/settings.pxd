@@ -14,6 +14,7 @@ cdef class Thread:
 
 
 cdef Thread this_thread()
+cdef bint backend_is_chosen() noexcept
 cdef int require_chosen_backend() except -1
 cdef int default_device() except -2
 cdef Queue current_queue(int device)

@@ -84,6 +84,10 @@ def get_backend():
     return chosen_backend or ("cpu" if default_device() == HOST else "cuda")
 
 
+cdef bint backend_is_chosen() noexcept:
+    return chosen_backend is not None
+
+
 cdef int require_chosen_backend() except -1:
     """Raise Unavailable if CUDA was asked for and cannot start."""
     if chosen_backend == "cuda":

@@ -49,6 +49,14 @@ cdef class Parameter:
     cdef Element element(self, Precision precision) noexcept
 
 
+cdef inline bint is_batch(Parameter parameter) noexcept:
+    return parameter.conversion == VECTORS or parameter.conversion == MATRICES
+
+
+cdef inline bint is_data(Parameter parameter) noexcept:
+    return parameter.conversion == VECTOR or parameter.conversion == MATRIX or is_batch(parameter)
+
+
 cdef class Library:
     cdef dict outcomes  # for each status enum by name, and for "", its success and its statuses by Fault
     cdef object reporter

@@ -7,6 +7,7 @@ from sdcz_kernels.cuda.libraries cimport bind, open_library
 
 from sdcz_kernels.errors import DeviceError
 
+cdef int (*get_version)(int*, int*) noexcept nogil
 cdef int (*create)(void**, const char*, const char*, int, void*, void*) noexcept nogil
 cdef int (*add_name)(void*, const char*) noexcept nogil
 cdef int (*build)(void*, int, const char**) noexcept nogil
@@ -39,6 +40,7 @@ cdef int start() except -1:
         for builtins in paths[0].parent.glob("libnvrtc-builtins.so.*"):
             open_library([builtins], "NVRTC")
     cdef void* library = open_library(paths, "NVRTC (pip install nvidia-cuda-nvrtc)")
+    bind(library, b"nvrtcVersion", &get_version)
     bind(library, b"nvrtcCreateProgram", &create)
     bind(library, b"nvrtcAddNameExpression", &add_name)
     bind(library, b"nvrtcCompileProgram", &build)
@@ -48,6 +50,13 @@ cdef int start() except -1:
     bind(library, b"nvrtcGetCUBINSize", &image_size)
     bind(library, b"nvrtcGetCUBIN", &read_image)
     return bind(library, b"nvrtcDestroyProgram", &destroy)
+
+
+def version() -> tuple[int, int]:
+    cdef int major = 0, minor = 0
+    start()
+    get_version(&major, &minor)
+    return major, minor
 
 
 cdef bytes fetch(

@@ -3,7 +3,8 @@
 import os
 import pkgutil
 import re
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from importlib import import_module
 from pathlib import Path
 
@@ -20,7 +21,9 @@ def instances() -> list[tuple[str, str]]:
     return [(kernel.source, expression) for kernel in KERNELS for expression in kernel.expressions]
 
 
-def warm(arch: str, folder: Path | None = None) -> tuple[int, Path]:
+def warm(
+    arch: str, folder: Path | None = None, progress: Callable[[int, int], None] = lambda done, total: None
+) -> tuple[int, Path]:
     """Fill the cache for `arch`. Returns the number of kernels and the cache's folder."""
     if not (match := re.fullmatch(r"sm_(\d+)", arch)) or int(match[1]) < 75:
         raise DeviceError(f"arch must be sm_75 or later, written like sm_90, got {arch!r}")
@@ -28,9 +31,13 @@ def warm(arch: str, folder: Path | None = None) -> tuple[int, Path]:
     wanted = instances()
     pool = ThreadPoolExecutor(os.cpu_count())
     try:
-        done = list(pool.map(lambda instance: cache.binary(*instance, arch, folder=target), wanted))
+        progress(0, len(wanted))
+        jobs = [pool.submit(cache.binary, *instance, arch, folder=target) for instance in wanted]
+        for done, job in enumerate(as_completed(jobs), 1):
+            job.result()
+            progress(done, len(wanted))
     except OSError as error:
         raise DeviceError(f"cannot write the kernel cache {target}: {error.strerror}") from None
     finally:
         pool.shutdown(cancel_futures=True)
-    return len(done), target
+    return len(wanted), target

@@ -1,0 +1,180 @@
+"""A call whose arguments are machine words. It enters the same checked body as a call from Python."""
+
+import sys
+from importlib import import_module
+
+from cpython.ref cimport PyObject
+from libc.stdint cimport uintptr_t
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy
+
+from sdcz._core cimport signatures
+from sdcz._core.calls cimport Argument
+from sdcz._core.entry cimport failed, log
+from sdcz._core.objects cimport NOWHERE, Handle, Opaque, Stream
+from sdcz._core.settings cimport Thread, backend_is_chosen, this_thread
+from sdcz._core.signatures cimport Parameter, is_data
+from sdcz._native cimport pointers
+from sdcz_kernels.cuda cimport driver_api as cu
+from sdcz_kernels.queues cimport HOST, Block, cuda_devices
+from sdcz_kernels.views cimport Precision, unbounded
+
+from sdcz._core.errors import Refusal
+from sdcz_kernels.errors import BadData, DeviceError, Unavailable
+
+# The driver alone tells whether a caller uses CUDA, so that one that does not never waits for CuPy to be imported.
+cdef cu.Api* driver = NULL
+try:
+    driver = cu.bound()
+except Unavailable:
+    pass
+
+cdef set announced = set()
+
+
+cdef Spelling find(str library, str family, str pattern, str name, str precision):
+    routines = import_module(f"sdcz._generated.{library}_{family}").LIBRARY.routines
+    return Spelling(routines[pattern], name, precision)
+
+
+cdef inline bint is_object(Parameter parameter) noexcept:
+    return parameter.conversion == signatures.HANDLE or parameter.conversion == signatures.OBJECT
+
+
+cdef Call prepare(Spelling spelling, Words words):
+    cdef Call call = Call.__new__(Call)
+    cdef Argument* argument
+    cdef Parameter parameter
+    cdef Stream stream
+    cdef int position
+    call.spelling, call.count = spelling, len(spelling.routine.parameters)
+    call.precision = <Precision>spelling.precision
+    call.device = call.fallback = NOWHERE
+    for position in range(call.count):
+        argument, parameter = &call.arguments[position], call.parameter(position)
+        argument.device = NOWHERE
+        if parameter.conversion in (signatures.INTEGER, signatures.CHOICE, signatures.LETTER):
+            argument.integer = words.values[position]
+        elif parameter.conversion == signatures.STREAM:
+            stream = Stream.__new__(Stream)
+            stream.address = words.values[position]
+            point(call, argument, stream)
+        elif words.values[position] == 0:
+            pass
+        elif position == words.created:
+            point(call, argument, parameter.types[0]())
+        elif is_object(parameter):
+            point(call, argument, pointers.resolve(words.values[position], parameter.types, words.vendor))
+        else:
+            argument.data, argument.length = <void*>words.values[position], unbounded()
+    return call
+
+
+cdef inline int point(Call call, Argument* argument, object target) except -1:
+    argument.pointee = <PyObject*>target
+    return call.keep(target)
+
+
+cdef int64_t perform(Call call, Words words) except? -1:
+    """The routine's value or status. Raises `sdcz.Error` where a call from Python would."""
+    cdef Thread thread = this_thread()
+    cdef bint has_data
+    call.check, call.deterministic = thread.options.check, thread.options.deterministic
+    try:
+        has_data = place(call, words)
+        call.spelling.routine.body(call)
+        hand_over_arrays(call)
+        if not has_data:  # as every routine has that changes a descriptor or the life of an object
+            hand_over_objects(call, words)
+    except (Refusal, BadData, DeviceError, MemoryError) as error:
+        if isinstance(error, Unavailable) and str(error) not in announced:
+            announced.add(str(error))
+            print(f"sdcz: the CUDA backend cannot start: {error}", file=sys.stderr)
+        return failed(call, thread, given(call, words), error) or 0
+    thread.message = None
+    if thread.options.log:
+        routine = call.spelling.routine
+        outcome = getattr(routine.success, "name", "None") if routine.returns is None else str(call.returned)
+        log(call, thread, given(call, words), outcome)
+    return call.returned
+
+
+cdef tuple given(Call call, Words words):
+    return tuple([
+        call.slot(position) if is_object(call.parameter(position)) else words.values[position]
+        for position in range(call.count)
+    ])
+
+
+cdef bint place(Call call, Words words) except -1:
+    """Unless a backend was chosen, work goes to the current device if any array is CUDA's, else to the CPU.
+
+    Returns whether the call has arrays.
+    """
+    cdef bint has_data = False, chosen = backend_is_chosen()
+    cdef int position
+    for position in range(call.count):
+        if call.arguments[position].data == NULL or not is_data(call.parameter(position)):
+            continue
+        has_data = True
+        if chosen:
+            break
+        if words.needs_device or is_on_device(<uintptr_t>call.arguments[position].data):
+            call.device, call.fallback = cuda_devices().current_device(), NOWHERE
+            break
+        call.fallback = HOST
+    if words.created >= 0 and call.parameter(words.created).conversion == signatures.HANDLE and not chosen:
+        if words.needs_device or has_context():
+            cuda_devices()  # callers check the status of Create, and do not time it
+    return has_data
+
+
+cdef bint is_on_device(uintptr_t address) noexcept:
+    cdef int ordinal = HOST
+    if driver == NULL or driver.cuPointerGetAttribute(&ordinal, cu.POINTER_DEVICE_ORDINAL, address):
+        return False
+    return ordinal >= 0
+
+
+cdef bint has_context() noexcept:
+    cdef cu.Handle context = 0
+    return driver != NULL and driver.cuCtxGetCurrent(&context) == 0 and context != 0
+
+
+cdef int hand_over_objects(Call call, Words words) except -1:
+    cdef Opaque slot
+    cdef int position
+    for position in range(call.count):
+        if not is_object(call.parameter(position)) or (slot := call.slot(position)) is None:
+            continue
+        if position != words.created:
+            pointers.store(words.values[position], slot, words.vendor)
+            continue
+        if isinstance(slot.state, Handle) and (<Handle>slot.state).stream is None:
+            (<Handle>slot.state).stream = Stream()  # the legacy default stream, not CuPy's current one
+        (<uintptr_t*>words.values[position])[0] = pointers.publish(slot)
+    return 0
+
+
+cdef int hand_over_arrays(Call call) except -1:
+    """Write each `T**` output: the library's own array or, for one that the caller frees, a copy from malloc."""
+    cdef void* addresses[signatures.MAX_ARGUMENTS]
+    cdef Argument* argument
+    cdef int position, earlier
+    cdef size_t size
+    for position in range(call.count):
+        argument, addresses[position] = &call.arguments[position], NULL
+        if argument.written and call.parameter(position).conversion == signatures.LOAN and argument.device == HOST:
+            size = argument.length * call.element(position).size
+            addresses[position] = malloc(max(size, <size_t>1))
+            if addresses[position] == NULL:
+                for earlier in range(position):
+                    free(addresses[earlier])
+                raise MemoryError
+            memcpy(addresses[position], (<Block>argument.pointee).data, size)
+    for position in range(call.count):
+        argument = &call.arguments[position]
+        if argument.written and call.parameter(position).conversion == signatures.LOAN:
+            lent = (<Block>argument.pointee).data
+            (<void**>argument.data)[0] = addresses[position] if argument.device == HOST else <void*>lent
+    return 0

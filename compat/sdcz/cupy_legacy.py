@@ -1,0 +1,27 @@
+"""The old `cupy.cuda.cusparse`: every routine under CuPy's name for it, with ints for handles and addresses.
+
+Work goes on CuPy's current stream. Handles and descriptors may be CuPy's own, or made here without CuPy.
+"""
+
+from sdcz._generated import cupy_legacy as _generated
+from sdcz._generated.cupy_legacy import *  # noqa: F403
+from sdcz._native import cupy_binding as _cupy
+from sdcz._native.cupy_binding import CuSparseError
+
+__all__ = ["CuSparseError", "check_status", "install"]
+__all__ += _generated.__all__
+
+
+def check_status(status: int) -> None:
+    """Raise `CuSparseError` unless `status` is success."""
+    if status:
+        raise _cupy.error_type(status)
+
+
+def install() -> None:
+    """Give the installed CuPy the routines that CUDA 11 and 12 removed. A second call does nothing.
+
+    They go into `cupy.cuda.cusparse`, which brings back `csrmv`, `csrmm`, `csrgemm` and the others of `cupyx.cusparse`.
+    That module also gets its old name, `cupy.cusparse`. What CuPy's sparse matrices do by themselves does not change.
+    """
+    _cupy.install({name: getattr(_generated, name) for name in _generated.REMOVED})

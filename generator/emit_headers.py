@@ -1,0 +1,110 @@
+"""The headers of the standalone library and of the overlay."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from generator.declarations import Enum
+from generator.headers import C_BANNER, PREFIX, Function, Header, Toolkit
+
+OVERLAY_NAMESPACE = "inline namespace sdcz_overlay"
+
+
+def header_files(header: Header) -> Iterator[tuple[str, str]]:
+    """Paths are relative to the include folder."""
+    yield f"standalone/{header.file}", _guarded("STANDALONE", header, _own(header, overlay=False))
+    extension = _extension(header, header.toolkit) if header.toolkit else _unless_installed(header)
+    yield f"overlay/{header.file}", _guarded("OVERLAY", header, extension)
+    for alias in header.aliases:
+        yield f"standalone/{alias}", f'{C_BANNER}\n#include "{"../" * alias.count("/")}{header.file}"\n'
+        # Only a header that was found on the search path can include the next of its name.
+        include = [f"#include <{header.file}>"]
+        lines = include if header.toolkit else _prefer_installed(alias, include)
+        yield f"overlay/{alias}", "\n".join([C_BANNER, *lines, ""])
+
+
+def _guarded(flavour: str, header: Header, lines: Iterable[str]) -> str:
+    guard = re.sub(r"\W", "_", f"SDCZ_{flavour}_{header.file.upper()}")
+    return "\n".join(
+        [C_BANNER, f"/* {header.library.title} */", f"#ifndef {guard}\n#define {guard}\n", *lines, "\n#endif\n"]
+    )
+
+
+def _own(header: Header, *, overlay: bool) -> Iterator[str]:
+    yield from ('#include "../common/cuda_types.h"', '#include "../common/sdcz.h"', "", header.preamble, "")
+    for enum in header.library.enums:
+        macro = header.from_cuda.get(enum.name)
+        yield f"#ifndef {macro}\n{_enum(enum)}\n#endif" if macro else _enum(enum)
+    yield from ("", *_opaque_types(header))
+    functions = list(header.functions())
+    if overlay and not header.namespace:
+        yield from ("", *_renamed(functions))
+    yield from scoped(header, _prototypes(functions, overlay=overlay), overlay=overlay)
+
+
+def _prefer_installed(file: str, otherwise: Iterable[str]) -> Iterator[str]:
+    yield from ("#pragma GCC system_header", f"#if __has_include_next(<{file}>)", f"#include_next <{file}>", "#else")
+    yield from (*otherwise, "#endif")
+
+
+def _unless_installed(header: Header) -> Iterator[str]:
+    """A program that has the real library keeps it whole: sdcz has only a few of its routines."""
+    return _prefer_installed(header.file, _own(header, overlay=True))
+
+
+def _extension(header: Header, toolkit: Toolkit) -> Iterator[str]:
+    yield from ("#pragma GCC system_header", "")
+    yield f"#if !defined(SDCZ_ONLY_MISSING) && !defined({toolkit.quiet})\n#define {toolkit.quiet}\n#endif"
+    yield from (
+        f"#include_next <{header.file}>",
+        "",
+        '#include "../common/cuda_shims.h"',
+        '#include "../common/sdcz.h"',
+        "",
+    )
+    for enum in header.library.enums:
+        if enum.name in toolkit.lacks:
+            yield _enum(enum)
+        yield from (f"#define {name} (({enum.name}){value})" for name, value in enum.members if name in toolkit.lacks)
+    yield from _opaque_types(header)
+    # The context's Create is mapped too, since that is where a caller looks for a failure to start.
+    contexts = {kind.create for kind in header.library.objects if kind.is_handle}
+    mapped = [each for each in header.functions() if not each.stays_with_vendor or each.name in contexts]
+    yield from scoped(header, _prototypes(mapped, overlay=True), overlay=True)
+    yield from ("", *_renamed(each for each in mapped if each.routine.history.removed))
+    yield from ("", "#ifndef SDCZ_ONLY_MISSING", *_renamed(each for each in mapped if not each.routine.history.removed))
+    yield "#endif"
+
+
+def _enum(enum: Enum) -> str:
+    members = ",\n".join(f"    {name} = {value}" for name, value in enum.members)
+    return f"typedef enum {{\n{members}\n}} {enum.name};"
+
+
+def _opaque_types(header: Header) -> Iterator[str]:
+    return (f"typedef struct {tag}* {name};" for name, tag in header.tags.items())
+
+
+def _renamed(functions: Iterable[Function]) -> Iterator[str]:
+    return (f"#define {each.name} {PREFIX}{each.name}" for each in functions)
+
+
+def symbol_prefix(header: Header, *, overlay: bool) -> str:
+    return PREFIX if overlay and not header.namespace else ""
+
+
+def scoped(header: Header, lines: Iterable[str], *, overlay: bool) -> list[str]:
+    """With C linkage, or in the header's namespace."""
+    if not header.namespace:
+        return ['\n#ifdef __cplusplus\nextern "C" {\n#endif', *lines, "\n#ifdef __cplusplus\n}\n#endif"]
+    scopes = [f"namespace {part}" for part in header.namespace.split("::")] + [OVERLAY_NAMESPACE] * overlay
+    return ["", *(f"{scope} {{" for scope in scopes), *lines, "", "}" * len(scopes)]
+
+
+def _prototypes(functions: Iterable[Function], *, overlay: bool) -> Iterator[str]:
+    for routine, group in groupby(functions, lambda each: each.routine):
+        summary = routine.summary.partition("\n\n")[0].replace("*/", "* /").replace("/*", "/ *")
+        yield f"\n/* {summary} */"
+        for each in group:
+            line = f"{each.prototype(symbol_prefix(each.header, overlay=overlay))};"
+            yield f"#ifdef __cplusplus\n{line}\n#endif" if each.precision == "H" else line  # C has no __half

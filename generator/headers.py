@@ -1,0 +1,119 @@
+"""Reads spec/headers.toml, which says how each library looks from C, and spells declarations in C."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from generator import model
+from generator.declarations import Symbol
+from generator.tables import Table, read_table
+
+C_BANNER = "/* Generated from spec/ by `python -m generator`. Do not edit. */"
+PREFIX = "sdcz_"  # of the overlay's symbols
+
+
+@dataclass(frozen=True, slots=True)
+class Toolkit:
+    """How the overlay extends a header that the CUDA toolkit still has."""
+
+    lacks: tuple[str, ...]
+    owns: tuple[str, ...]
+    quiet: str
+
+
+@dataclass(frozen=True, slots=True)
+class Function:
+    """One C function, or one C++ overload. `precision` is "" only if the routine has none."""
+
+    header: "Header"
+    family: model.Family
+    routine: model.Routine
+    name: str
+    precision: str
+
+    @property
+    def created(self) -> int:
+        """The position of the pointer that receives a new object, or -1."""
+        slots = [isinstance(each.kind, model.Slot) and each.direction == "out" for each in self.routine.arguments]
+        return slots.index(True) if any(slots) else -1
+
+    @property
+    def stays_with_vendor(self) -> bool:
+        """Whether it only creates, sets or queries objects that are the vendor's in the overlay."""
+        owned = self.header.toolkit.owns if self.header.toolkit else ()
+        kinds = [each.kind for each in self.routine.arguments]
+        types = {kind.type.name for kind in kinds if isinstance(kind, model.Instance | model.Slot)}
+        creators = {kind.create for kind in self.header.library.objects if kind.name in owned}
+        beside_creators = any(each.declaration.pattern in creators for each in self.family.routines)
+        return beside_creators and types <= set(owned) and not self.routine.history.removed
+
+    @property
+    def result(self) -> str:
+        assert self.header.library.statuses
+        return str(self.routine.declaration.result or self.header.library.statuses.enum.name)
+
+    def prototype(self, prefix: str = "") -> str:
+        parameters = ", ".join(f"{self._type(each)} {each.param.name}" for each in self.routine.arguments)
+        return f"{self.result} {prefix}{self.name}({parameters or 'void'})"
+
+    def _type(self, argument: model.Argument) -> str:
+        declared = argument.param.type
+        real = {"H": "__half", "S": "float", "C": "float"}.get(self.precision, "double")
+        value = dict(zip("CZ", self.header.complex, strict=True)).get(self.precision, real)
+        base = {"T": value, "R": real}.get(declared.base, declared.base)
+        is_table = declared.pointers == 2 and not isinstance(argument.kind, model.Loan)
+        return f"{'const ' * declared.const}{base}{'* const*' if is_table else '*' * declared.pointers}"
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    library: model.Library
+    file: str
+    aliases: tuple[str, ...]
+    preamble: str
+    complex: tuple[str, ...]
+    tags: Mapping[str, str]
+    from_cuda: Mapping[str, str]
+    namespace: str
+    toolkit: Toolkit | None
+
+    def functions(self) -> Iterator[Function]:
+        for family in self.library.families:
+            for routine in family.routines:
+                for symbol in routine.declaration.symbols:
+                    for precision in self._precisions(routine, symbol):
+                        yield Function(self, family, routine, symbol.name, precision)
+
+    def _precisions(self, routine: model.Routine, symbol: Symbol) -> Sequence[str]:
+        """A name with no letter is overloaded in C++. In C it is single precision, as muSOLVER declares it."""
+        if symbol.precision or not routine.declaration.precisions:
+            return [symbol.precision]
+        return routine.declaration.precisions if self.namespace else "S"
+
+
+def load_headers(spec: Path, libraries: Sequence[model.Library]) -> tuple[Header, ...]:
+    path = spec / "headers.toml"
+    if not path.exists():
+        return ()
+    notes = read_table(path)
+    notes.allow((library.name for library in libraries), "no library is called")
+    return tuple(_header(each, notes.table(each.name)) for each in libraries if each.name in notes and each.statuses)
+
+
+def _header(library: model.Library, notes: Table) -> Header:
+    notes.allow(("header", "aliases", "preamble", "complex", "tags", "from_cuda", "namespace", "toolkit"))
+    tags, foreign, vendor = notes.table("tags"), notes.table("from_cuda"), notes.table("toolkit")
+    foreign.allow((enum.name for enum in library.enums), "no enum is called")
+    tags.allow((kind.name for kind in library.objects), "no opaque type is called")
+    vendor.allow(("lacks", "owns", "quiet"))
+    return Header(
+        library,
+        notes.get("header", str),
+        notes.strings("aliases"),
+        notes.get("preamble", str, ""),
+        notes.strings("complex", 2) or ("cuComplex", "cuDoubleComplex"),
+        {kind.name: tags.get(kind.name, str, kind.name.removesuffix("_t")) for kind in library.objects},
+        {name: foreign.get(name, str) for name in foreign},
+        notes.get("namespace", str, ""),
+        Toolkit(vendor.strings("lacks"), vendor.strings("owns"), vendor.get("quiet", str)) if vendor.entries else None,
+    )

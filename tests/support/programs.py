@@ -1,0 +1,40 @@
+"""Builds and runs programs with the flags of `sdcz config`.
+
+SDCZ_TEST_INSTALLED names an environment that has the wheel, which `make test` sets up. Without it the checkout is used.
+"""
+
+import os
+import shlex
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+NATIVE = ROOT / "tests" / "native"
+EXAMPLES = ROOT / "examples" / "c"
+INSTALLED = os.environ.get("SDCZ_TEST_INSTALLED") and Path(os.environ["SDCZ_TEST_INSTALLED"]).absolute()
+PYTHON = INSTALLED / "bin" / "python" if INSTALLED else Path(sys.executable)
+CC, CXX = shlex.split(os.environ.get("CC", "cc")), shlex.split(os.environ.get("CXX", "c++"))
+STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
+
+# All that a program gets: an installed library must find its Python with no help at all.
+BARE = {} if INSTALLED else {"PYTHONPATH": f"{ROOT / 'compat'}:{ROOT / 'kernels'}", "SDCZ_PYTHON": sys.executable}
+TOOLS = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "SDCZ_BACKEND")} | BARE
+
+
+def run(*command, env=TOOLS, status=0):
+    done = subprocess.run(list(map(str, command)), env=env, capture_output=True, text=True, timeout=300, cwd="/")
+    assert done.returncode == status, f"{done.args}\n{done.stdout}\n{done.stderr}"
+    return done
+
+
+@cache
+def config(*options, **variables):
+    return shlex.split(run(PYTHON, "-m", "sdcz", "config", *options, env=TOOLS | variables).stdout)
+
+
+def build(compiler, source, folder, *flags):
+    program = folder / source.stem
+    run(*compiler, source, "-o", program, *flags)
+    return program
