@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from statistics import median
+from typing import cast
 
 from benchmarks.contests import Contest, Side, WrongAnswer
 from benchmarks.machines import Machine
@@ -82,7 +83,9 @@ def _round(machine: Machine, contest: Contest, entrants: list[Entrant]) -> None:
         side = entrant.side
         if side.restore:
             side.restore()
-        if contest.wall:
+        if contest.self_timed:
+            elapsed = cast(float, side.run())
+        elif contest.wall:
             elapsed = machine.wall_time(side.run)
         elif side.steady:
             elapsed = machine.time(side.run, with_host=True) - machine.time(side.steady, with_host=True)
@@ -102,7 +105,8 @@ def _contenders(peers: list[Entrant]) -> list[Entrant]:
 
 def _as_graphs(machine: Machine, contest: Contest, entrants: list[Entrant]) -> list[Entrant] | None:
     """The entrants as replayed graphs, if their calls are short and all can be captured."""
-    if contest.wall or contest.ours.steady or min(each.times[0] for each in entrants) >= machine.graph_below_ms:
+    on_host = contest.wall or contest.self_timed or contest.ours.steady
+    if on_host or min(each.times[0] for each in entrants) >= machine.graph_below_ms:
         return None
     calls = 1 if any(each.side.restore for each in entrants) else CALLS_PER_GRAPH
     graphs = []
