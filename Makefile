@@ -5,6 +5,7 @@ PYTEST_ARGS ?= -n auto
 ARCH ?= sm_90
 
 BIN := $(VENV)/bin
+INSTALLED := build/installed
 
 # The extra that suits the NVIDIA driver, or nothing if there is none. CUDA= keeps CuPy out.
 CUDA ?= $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA[A-Z ]* Version *: *\([0-9]*\).*/\1/p' | \
@@ -18,6 +19,8 @@ NVRTC := $(if $(CUDA),,'nvidia-cuda-nvrtc; sys_platform == "linux"')
 CYTHON_SOURCES = $(shell find . \( -name '.?*' -o -name build -o -name _generated \) -prune -o \
 	\( -name '*.pyx' -o -name '*.pxd' \) -print)
 
+packages = $(1)/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))'
+
 # Prints what pyproject.toml needs to build and run, with the extras that are named.
 define REQUIREMENTS
 import sys, tomllib
@@ -28,7 +31,7 @@ print(*sum(extras, settings["build-system"]["requires"] + settings["project"]["d
 endef
 export REQUIREMENTS
 
-.PHONY: build demo test lint warm dist clean
+.PHONY: build demo test lint warm installed dist clean
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -38,8 +41,8 @@ build: $(VENV)/run-$(CUDA).txt
 demo: build
 	$(BIN)/python examples/pcg.py
 
-test: lint
-	$(BIN)/python -m pytest $(PYTEST_ARGS)
+test: lint installed
+	SDCZ_TEST_INSTALLED=$(INSTALLED) $(BIN)/python -m pytest $(PYTEST_ARGS)
 
 lint: build $(VENV)/dev.txt
 	$(BIN)/ruff check
@@ -48,6 +51,15 @@ lint: build $(VENV)/dev.txt
 
 warm: build $(VENV)/dev.txt
 	$(BIN)/sdcz warm --arch $(ARCH)
+
+# The wheel in an environment of its own, which the tests build C programs against. It is packed from what `build`
+# compiled, and borrows NumPy and SciPy.
+installed: build $(VENV)/dev.txt
+	rm -rf $(INSTALLED)
+	$(BIN)/python -m venv --without-pip $(INSTALLED)
+	$(BIN)/python -m pip wheel -q --disable-pip-version-check --no-build-isolation --no-deps -w $(INSTALLED) .
+	$(BIN)/python -m pip --python $(INSTALLED) install -q --disable-pip-version-check --no-deps $(INSTALLED)/*.whl
+	$(call packages,$(BIN)) > "$$($(call packages,$(INSTALLED)/bin))/borrowed.pth"
 
 # The wheel is built from the sdist, which shows that the sdist is complete.
 dist: $(VENV)/dev.txt
@@ -62,7 +74,7 @@ $(BIN)/sdcz:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("sdcz needs Python 3.11 or later: set PYTHON")'
 	$(PYTHON) -m venv $(VENV)
 	printf '%s\n' "$(CURDIR)/compat" "$(CURDIR)/kernels" \
-		> "$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')/sdcz.pth"
+		> "$$($(call packages,$(BIN)))/sdcz.pth"
 	printf '%s\n' '#!/bin/sh' 'exec "$$(dirname "$$0")/python" -m sdcz "$$@"' > $@
 	chmod +x $@
 
