@@ -35,5 +35,5 @@ def translation_unit(source: str, replaced: dict[str, str] | None = None) -> str
         return f'#line 1 "{name}"\n' + _INCLUDE.sub(include, text).replace("#pragma once", "")
 
     body = expand(source)
-    used = [name for name in dir(TUNING) if name.isupper() and re.search(rf"\b{name}\b", body)]
+    used = sorted(set(re.findall(r"\b[A-Z]\w+", body)).intersection(dir(TUNING)))
     return "".join(f"constexpr int {name} = {getattr(TUNING, name)};\n" for name in used) + body
