@@ -86,7 +86,7 @@ def test_every_solver_takes_any_order_and_count(backend, precision, handle, solv
 @pytest.mark.sanitize
 @pytest.mark.parametrize("solver", ["interleaved0", "interleaved1", "gpsv"])
 def test_interleaved_systems_are_solved_either_way(backend, precision, handle, solver, method, rng):
-    for m, count in ((1, 2), (2, 3), (3, 65), (6, 5), (37, 9), (1100, 3)):
+    for m, count in ((1, 2), (2, 3), (3, 65), (6, 600), (37, 9), (1100, 3)):
         systems = Systems(rng, precision, solver, m, count, dominant if solver in UNPIVOTED else random)
         assert_stable(systems, systems.solve(backend, handle))
 
@@ -107,7 +107,7 @@ def test_pivoting_is_as_stable_as_lapack(backend, precision, handle, solver, fil
     assert systems.backward_errors(systems.solve(backend, handle)) <= 100 * lapack
 
 
-@pytest.mark.parametrize("precision", [D], ids=str)
+@pytest.mark.parametrize("precision", [D, Z], ids=str)
 @pytest.mark.parametrize("solver", ONE_OF_EACH)
 @pytest.mark.parametrize("scale", [1e-290, 1e290])
 def test_the_scale_of_the_matrix_does_not_matter(backend, precision, handle, solver, scale, rng):

@@ -14,11 +14,16 @@ cdef struct Bands:
     int x_stride
     int reach  # 1 or 2 diagonals on each side of the main one
     bint pivoting  # must be set if reach is 2
-    bint interleaved  # adjacent systems are adjacent in memory, and the diagonals may be overwritten
+    bint interleaved  # adjacent systems are adjacent in memory
 
 
 cdef class Banded:
     cdef int solve(self, Queue q, Precision p, const Bands* systems) except -1
+
+
+# Of U, above its main one.
+cdef inline int upper_diagonals(const Bands* systems) noexcept:
+    return systems.reach * (2 if systems.pivoting else 1)
 
 
 cdef inline Banded banded(Queue q):

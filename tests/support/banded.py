@@ -24,23 +24,26 @@ class Systems:
     def prepare(self, backend, handle):
         """A function that solves, and one that reads the solutions and checks that nothing else changed."""
         count, m = self.b.shape
-        if self.solver in ("gpsv", "interleaved0", "interleaved1", "interleaved2"):
-            name, algo = ("gpsv", 0) if self.reach == 2 else ("gtsv", int(self.solver[-1]))
-            *bands, x = (backend.put(part.T.ravel()) for part in (*self.bands, self.b))
-            routine = self.routine(f"{name}InterleavedBatch")
-            return lambda: routine(handle, algo, m, *bands, x, count, None), lambda: backend.get(x).reshape(m, count).T
+        interleaved = not self.solver.startswith("gtsv")
 
-        def spaced(part):
+        def laid_out(part):
+            if interleaved:
+                return part.T.ravel()
             return np.pad(part, ((0, 0), (0, 3)), constant_values=PADDING).ravel()[:-3]
 
         def read():
             assert all(backend.get(now).tobytes() == was.tobytes() for now, was in zip(bands, given, strict=True))
+            if interleaved:
+                return backend.get(x).reshape(m, count).T
             result = np.append(backend.get(x), np.full(3, PADDING, x.dtype)).reshape(count, m + 3)
             assert np.all(result[:, m:] == PADDING)
             return result[:, :m]
 
-        given = [band[0] if self.shared else spaced(band) for band in self.bands]
-        bands, x = [backend.put(band) for band in given], backend.put(spaced(self.b))
+        given = [band[0] if self.shared else laid_out(band) for band in self.bands]
+        bands, x = [backend.put(band) for band in given], backend.put(laid_out(self.b))
+        if interleaved:
+            name, algo = ("gpsv", 0) if self.reach == 2 else ("gtsv", int(self.solver[-1]))
+            return lambda: self.routine(f"{name}InterleavedBatch")(handle, algo, m, *bands, x, count, None), read
         sizes = (m, count, *bands, x, m + 3) if self.shared else (m, *bands, x, count, m + 3)
         return lambda: self.routine(self.solver)(handle, *sizes, *[None] * ("2" in self.solver)), read
 
@@ -76,5 +79,5 @@ def assert_stable(systems, x):
 def sweep_bands(lib, rng):
     """Systems of several tiles, and interleaved ones that are short enough for a thread to each."""
     for solver, m in (("gtsv", 1100), ("gtsvStridedBatch", 1100), ("gpsv", 1100), ("interleaved1", 9), ("gpsv", 9)):
-        systems = Systems(rng, lib.precision, solver, m, 2, dominant)
+        systems = Systems(rng, lib.precision, solver, m, 1, dominant)
         assert_stable(systems, systems.solve(lib.backend, lib.handle))

@@ -3,7 +3,7 @@
 
 from libc.stdint cimport int64_t
 
-from sdcz_kernels.banded cimport Banded, Bands
+from sdcz_kernels.banded cimport Banded, Bands, upper_diagonals
 from sdcz_kernels.cuda.runtime cimport Kernel, Shape, ceil_div, multiprocessors, pack
 from sdcz_kernels.queues cimport Block, Queue
 from sdcz_kernels.views cimport Precision, element_size
@@ -60,10 +60,16 @@ cdef bint sweeps(Queue q, const Bands* systems) except -1:
     return systems.count >= least * multiprocessors(q) or systems.rows <= short_rows
 
 
+cdef int sweep(Queue q, Precision p, const Bands* systems) except -1:
+    cdef Block factors = q.scratch(element_size(p) * systems.rows * systems.count * upper_diagonals(systems))
+    cdef Shape shape = Shape(ceil_div(systems.count, 64), 64, 0)
+    return SWEEP.launch(q, p, systems.reach - 1, shape, pack(systems[0], factors.data))
+
+
 cdef class CudaBanded(Banded):
     cdef int solve(self, Queue q, Precision p, const Bands* systems) except -1:
         if sweeps(q, systems):
-            return SWEEP.launch(q, p, systems.reach - 1, Shape(ceil_div(systems.count, 64), 64, 0), pack(systems[0]))
+            return sweep(q, p, systems)
         cdef int chunk = TUNING.BANDED_ROWS // (2 if element_size(p) > 8 else 1)
         return solve_level(q, p, systems, NULL, ceil_div(systems.rows, chunk))
 

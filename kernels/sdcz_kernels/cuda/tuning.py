@@ -70,12 +70,11 @@ class Tuning:
     # Band systems
     BANDED_THREADS = 128
     BANDED_ROWS = 8  # to a thread; half as many in double complex
-    BANDED_BLOCKS = 5
-    BANDED_WIDE_BLOCKS = 4
-    BANDED_PIVOTED_BLOCKS = 3
-    banded_sweep_systems = 48  # for each multiprocessor, from which interleaved systems get a thread each
+    BANDED_BLOCKS_4, BANDED_BLOCKS_8, BANDED_BLOCKS_16 = 8, 5, 4  # by the bytes of a value
+    BANDED_PIVOTED_4, BANDED_PIVOTED_8, BANDED_PIVOTED_16 = 6, 4, 3  # the same where pivot rows are kept
+    banded_sweep_systems = 80  # for each multiprocessor, from which interleaved systems get a thread each
     banded_sweep_rows = 16  # or up to which
-    banded_wide_sweep_systems = 4  # the same for pentadiagonal ones
+    banded_wide_sweep_systems = 1  # the same for pentadiagonal ones
     banded_wide_sweep_rows = 256
 
     # Block products

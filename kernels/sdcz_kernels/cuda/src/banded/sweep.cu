@@ -1,7 +1,7 @@
 // Solves a wide batch of interleaved band systems by plain Gaussian elimination.
 //
 // Work:     a thread to a system, so that a warp's loads are adjacent. Rows are loaded several at a time, ahead of the
-//           chain of divisions. U, scaled to a unit diagonal, overwrites the diagonals.
+//           chain of divisions. U, scaled to a unit diagonal, goes to scratch memory, a diagonal after another.
 // Progress: no thread waits for another.
 // Bits:     the same on every run.
 #include "banded/bands.cuh"
@@ -11,9 +11,11 @@ template <typename T, int Reach>
 struct System {
     static constexpr int W = 2 * Reach, AHEAD = sizeof(T) * Reach > 8 ? 2 : 4;
     const Bands<T>& a;
+    T* factors;
     const int64 index;
 
     __device__ T& entry(int j, int64 row) const { return (j > W ? a.x : a.diagonals[j])[row * a.row_stride + index]; }
+    __device__ T& upper(int j, int64 row) const { return factors[(int64(j) * a.rows + row) * a.count + index]; }
     __device__ bool fills(int j) const { return j < Reach || a.pivoting; }
 
     // The row's entries from column row - Reach + skip on, and then its right-hand side. Past the end, all zeros.
@@ -44,7 +46,7 @@ struct System {
         eliminate<FULLY>(w, 0, a.pivoting);
 #pragma unroll
         for (int j = 0; j < W; ++j)
-            if (fills(j)) entry(j, row) = w[0][j + 1];
+            if (fills(j)) upper(j, row) = w[0][j + 1];
         entry(W + 1, row) = w[0][W + 1];
 #pragma unroll
         for (int i = 0; i < Reach; ++i)
@@ -60,7 +62,7 @@ struct System {
             for (int k = 0; k < AHEAD; ++k)
 #pragma unroll
                 for (int j = 0; j <= W; ++j)
-                    u[k][j] = k <= bottom && (j == W || fills(j)) ? entry(j < W ? j : W + 1, bottom - k) : T{};
+                    u[k][j] = k > bottom ? T{} : j == W ? entry(W + 1, bottom - k) : fills(j) ? upper(j, bottom - k) : T{};
 #pragma unroll
             for (int k = 0; k < AHEAD; ++k) {
                 T sum = u[k][W];
@@ -75,9 +77,9 @@ struct System {
 };
 
 template <typename T, int Reach>
-__global__ void sweep(Bands<T> a) {
+__global__ void sweep(Bands<T> a, T* factors) {
     if (thread_id() >= a.count) return;
-    const System<T, Reach> system{a, thread_id()};
+    const System<T, Reach> system{a, factors, thread_id()};
     system.factor();
     system.substitute();
 }

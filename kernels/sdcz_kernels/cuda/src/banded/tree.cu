@@ -7,6 +7,7 @@
 // Progress: no block waits for another.
 // Bits:     the same on every run.
 #include "banded/segments.cuh"
+#include "sizes.cuh"
 #include "warp.cuh"
 
 template <typename Method> constexpr int THREADS = BANDED_THREADS / Method::reach;
@@ -97,11 +98,10 @@ __device__ inline void for_each_item(const Level<Method>& level, Visit visit) {
 }
 
 // Only descending keeps the pivots, so only then do they need registers.
-template <typename Method, bool Descending>
-constexpr int RESIDENT = Method::reach > 1                    ? 1
-                         : !Method::upper_lag && Descending   ? BANDED_PIVOTED_BLOCKS
-                         : sizeof(typename Method::Value) > 8 ? BANDED_WIDE_BLOCKS
-                                                              : BANDED_BLOCKS;
+template <typename Method, bool Descending, typename T = typename Method::Value>
+constexpr int RESIDENT = Method::reach > 1                  ? 1
+                         : !Method::upper_lag && Descending ? by_size<T>(BANDED_PIVOTED_4, BANDED_PIVOTED_8, BANDED_PIVOTED_16)
+                                                            : by_size<T>(BANDED_BLOCKS_4, BANDED_BLOCKS_8, BANDED_BLOCKS_16);
 
 template <typename Method, bool Descending>
 __global__ void __launch_bounds__(THREADS<Method>, RESIDENT<Method, Descending>)
