@@ -12,6 +12,7 @@ from tests.support.blocks import BlockSystem, check_bsrmv, check_bsrxmv, dominan
 from tests.support.dense import sweep_dense
 from tests.support.examples import ROUTINES, Example, exists
 from tests.support.extended import sweep_halves
+from tests.support.hyb import sweep_hyb
 from tests.support.library import HERMITIAN, LOWER, UPPER, H, Library, N, T, ok
 from tests.support.matrices import PATTERNS, arrow, banded, dominant, random_csr, shuffle_rows, skewed_csr, with_values
 from tests.support.numbers import PRECISIONS, D, S, Z
@@ -90,6 +91,7 @@ SWEEPS = (
     sweep_blocks,
     sweep_dense,
     sweep_halves,
+    sweep_hyb,
     sweep_products,
     sweep_refactorization,
     sweep_structures,

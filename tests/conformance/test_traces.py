@@ -19,6 +19,7 @@ GROUPS = (
     "refactor",
     "convert",
     "spgemm",
+    "hyb",
     "tridiagonal",
 )
 

@@ -1,0 +1,32 @@
+from sdcz._core.calls cimport Call
+from sdcz._core.objects cimport State
+from sdcz._routines.analysis cimport Analysis
+from sdcz._routines.handles cimport Descriptor
+from sdcz_kernels.packed cimport PackedMatrix
+from sdcz_kernels.views cimport Array, Csr, Dense, Precision, Scalar
+
+
+cdef class Hyb(State):
+    cdef Csr a
+    cdef Precision precision
+    cdef list blocks
+    cdef PackedMatrix packed
+
+    cdef int adopt(self, Call call, Csr a, list blocks) except -1
+    cdef Csr pattern(self) except *
+    cdef Csr matrix(self, Call call) except *
+
+
+cdef int from_csr(Call call, Csr source, Hyb hyb) except -1
+cdef int from_csc(Call call, Csr transpose, Hyb hyb) except -1
+cdef int from_dense(Call call, Dense source, Hyb hyb) except -1
+cdef int to_csr(Call call, Hyb hyb, Array values, Array ptr, Array ind, int base) except -1
+cdef int to_csc(Call call, Hyb hyb, Array values, Array ptr, Array ind, int base) except -1
+cdef int to_dense(Call call, Hyb hyb, Dense target) except -1
+cdef int multiply(
+    Call call, Scalar alpha, int operation, Descriptor descr, Hyb hyb, Array x, Scalar beta, Array y
+) except -1
+cdef int analyse(Call call, int operation, Descriptor descr, Hyb hyb, Analysis info) except -1
+cdef int solve(
+    Call call, Scalar alpha, int operation, Descriptor descr, Hyb hyb, Analysis info, Array b, Array x
+) except -1

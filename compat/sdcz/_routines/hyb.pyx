@@ -1,0 +1,146 @@
+"""The HYB format."""
+
+from sdcz._core.elements cimport element_name, value_element
+from sdcz._routines cimport products, triangular
+from sdcz._routines.counts cimport position
+from sdcz._routines.handles cimport GENERAL, TRIANGULAR
+from sdcz._routines.operands cimport column
+from sdcz_kernels.checks cimport checks
+from sdcz_kernels.conversions cimport NO_COUNT, conversions
+from sdcz_kernels.filters cimport filters, nonzeros
+from sdcz_kernels.packed cimport packing
+from sdcz_kernels.queues cimport Block, Queue
+from sdcz_kernels.views cimport PLAIN, element_size
+
+from sdcz._core.errors import Fault, Refusal
+
+
+cdef class Hyb(State):
+    """`packed` serves the plain product. All else uses `a`, a CSR copy in base 0 that `blocks` own."""
+
+    cdef int adopt(self, Call call, Csr a, list blocks) except -1:
+        cdef Queue q = call.queue()
+        self.packed = packing(q).lay_out(q, call.precision, a)
+        self.a, self.precision, self.blocks, self.device = a, call.precision, blocks, q.device
+        return 0
+
+    cdef Csr pattern(self) except *:
+        if self.packed is None:
+            raise Refusal(self, "holds no matrix; fill it with csr2hyb, csc2hyb or dense2hyb first")
+        return self.a
+
+    cdef Csr matrix(self, Call call) except *:
+        cdef Csr a = self.pattern()
+        if self.precision != call.precision:
+            held, wanted = element_name(value_element(self.precision)), element_name(value_element(call.precision))
+            raise Refusal(self, f"holds {held}, but this call is for {wanted}")
+        return a
+
+
+cdef void* reserve(Call call, list blocks, size_t count, size_t size) except NULL:
+    cdef Block block = call.queue().allocate(count * size)
+    blocks.append(block)
+    return block.data
+
+
+cdef Csr new_matrix(Call call, list blocks, int rows, int cols, int nnz) except *:
+    """Room for a matrix in base 0, which is added to `blocks`."""
+    cdef void* values = reserve(call, blocks, nnz, element_size(call.precision))
+    cdef void* ptr = reserve(call, blocks, <size_t>rows + 1, sizeof(int))
+    cdef void* ind = reserve(call, blocks, nnz, sizeof(int))
+    return Csr(values, <int*>ptr, <int*>ind, nnz, rows, cols, nnz, 0)
+
+
+cdef int copy(Call call, Csr source, void* values, const void* ptr, const void* ind, int base) except -1:
+    cdef Queue q = call.queue()
+    q.copy(values, source.values, source.nnz * element_size(call.precision))
+    if ptr != NULL:
+        packing(q).shift(q, <int*>ptr, source.ptr, <size_t>source.rows + 1, base - source.base)
+    return packing(q).shift(q, <int*>ind, source.ind, source.nnz, base - source.base)
+
+
+cdef int from_csr(Call call, Csr source, Hyb hyb) except -1:
+    cdef Queue q = call.queue()
+    cdef list blocks = []
+    source.nnz = checks(q).csr(q, source, call.check)
+    cdef Csr a = new_matrix(call, blocks, source.rows, source.cols, source.nnz)
+    copy(call, source, a.values, a.ptr, a.ind, 0)
+    return hyb.adopt(call, a, blocks)
+
+
+cdef int from_csc(Call call, Csr transpose, Hyb hyb) except -1:
+    cdef Queue q = call.queue()
+    cdef list blocks = []
+    transpose.nnz = checks(q).csr(q, transpose, call.check)
+    cdef Csr a = new_matrix(call, blocks, transpose.cols, transpose.rows, transpose.nnz)
+    conversions(q).transpose(q, call.precision, transpose, a, NULL)
+    return hyb.adopt(call, a, blocks)
+
+
+cdef int from_dense(Call call, Dense source, Hyb hyb) except -1:
+    cdef Queue q = call.queue()
+    cdef list blocks = []
+    cdef int* ptr = <int*>call.scratch((source.rows + 2) * sizeof(int))
+    cdef int* total = ptr + source.rows + 1
+    cdef int nnz
+    filters(q).count_dense(q, call.precision, source, nonzeros(), ptr)
+    conversions(q).offsets(q, ptr, source.rows, 0, ptr, total)
+    q.download(&nnz, total, sizeof(int))
+    if nnz == NO_COUNT:
+        raise Refusal(position(call, "A"), "has more nonzeros than 32-bit pointers can reach")
+    cdef Csr a = new_matrix(call, blocks, source.rows, source.cols, nnz)
+    q.copy(<void*>a.ptr, ptr, (source.rows + 1) * sizeof(int))
+    filters(q).keep_dense(q, call.precision, source, nonzeros(), a)
+    return hyb.adopt(call, a, blocks)
+
+
+cdef int to_csr(Call call, Hyb hyb, Array values, Array ptr, Array ind, int base) except -1:
+    return copy(call, hyb.matrix(call), values.data, ptr.data, ind.data, base)
+
+
+cdef int to_csc(Call call, Hyb hyb, Array values, Array ptr, Array ind, int base) except -1:
+    cdef Csr a = hyb.matrix(call)
+    if ptr.data == NULL:  # allowed when there are no columns
+        return 0
+    cdef Csr transpose = Csr(values.data, <int*>ptr.data, <int*>ind.data, a.nnz, a.cols, a.rows, a.nnz, base)
+    return conversions(call.queue()).transpose(call.queue(), call.precision, a, transpose, NULL)
+
+
+cdef int to_dense(Call call, Hyb hyb, Dense target) except -1:
+    cdef Csr a = hyb.matrix(call)
+    return conversions(call.queue()).to_dense(call.queue(), call.precision, a, target)
+
+
+cdef int multiply(
+    Call call, Scalar alpha, int operation, Descriptor descr, Hyb hyb, Array x, Scalar beta, Array y
+) except -1:
+    cdef Csr a = hyb.matrix(call)
+    if operation == PLAIN and descr.type == GENERAL:
+        return hyb.packed.multiply(call.queue(), alpha, x.data, beta, y.data)
+    if descr.type != GENERAL and a.rows != a.cols:
+        rule = f"must have the matrix type GENERAL, since A is {a.rows} x {a.cols}"
+        raise Refusal(descr, rule, Fault.MATRIX_TYPE_NOT_SUPPORTED)
+    return products.multiply_vector(call, alpha, operation, descr, a, x, beta, y)
+
+
+cdef Csr solvable(int operation, Descriptor descr, Hyb hyb, Csr a) except *:
+    if descr.type != GENERAL and descr.type != TRIANGULAR:
+        # The vendor refuses a transposed solve before it looks at the type.
+        fault = Fault.MATRIX_TYPE_NOT_SUPPORTED if operation == PLAIN else Fault.INVALID_VALUE
+        raise Refusal(descr, "must have the matrix type GENERAL or TRIANGULAR", fault)
+    if a.rows != a.cols:
+        raise Refusal(hyb, f"must be square for a solve, but is {a.rows} x {a.cols}")
+    return a
+
+
+cdef int analyse(Call call, int operation, Descriptor descr, Hyb hyb, Analysis info) except -1:
+    return triangular.analyse(call, operation, descr, solvable(operation, descr, hyb, hyb.pattern()), info, False)
+
+
+cdef int solve(
+    Call call, Scalar alpha, int operation, Descriptor descr, Hyb hyb, Analysis info, Array b, Array x
+) except -1:
+    cdef Csr a = solvable(operation, descr, hyb, hyb.matrix(call))
+    if info.plan is not None and info.nnz != a.nnz:
+        raise Refusal(info, f"was analysed for a matrix of {info.nnz} entries, but this one has {a.nnz}")
+    return triangular.solve(call, alpha, operation, descr, a, info, column(b, a.rows), column(x, a.rows))

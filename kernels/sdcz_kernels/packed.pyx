@@ -1,0 +1,21 @@
+"""A sparse matrix laid out once for many products with a vector."""
+
+
+cdef class PackedMatrix:
+    """Never changes, so that any number of streams may use it at once."""
+
+    cdef int multiply(self, Queue q, Scalar alpha, const void* x, Scalar beta, void* y) except -1:
+        """y = alpha a x + beta y. y is not read when beta is 0. The bits repeat."""
+        raise NotImplementedError
+
+
+cdef class Packing:
+    """The way in to a backend's PackedMatrix."""
+
+    cdef PackedMatrix lay_out(self, Queue q, Precision p, Csr a):
+        """`a` is checked, in base 0, with a true nnz, and must outlive the result unchanged. Waits for the device."""
+        raise NotImplementedError
+
+    cdef int shift(self, Queue q, int* target, const int* source, int64_t count, int change) except -1:
+        """Copy indices into another index base."""
+        raise NotImplementedError
