@@ -7,6 +7,12 @@ inline unsigned peek(const unsigned* address) { return *(const volatile unsigned
 inline unsigned long long peek(const unsigned long long* address) { return *(const volatile emulator::Word*)address; }
 inline void post(unsigned* address, unsigned word) { atomicExch(address, word); }
 inline void post(unsigned long long* address, unsigned long long word) { atomicExch(address, word); }
+inline void peek_pair(const unsigned long long* address, unsigned long long& first, unsigned long long& second) {
+    first = peek(address), second = peek(address + 1);
+}
+inline void post_pair(unsigned long long* address, unsigned long long first, unsigned long long second) {
+    post(address, first), post(address + 1, second);
+}
 inline void admit_later() {}
 inline void await_earlier() {}
 inline void keep_waiting(unsigned = 0) { emulator::nap(); }

@@ -8,5 +8,6 @@ cdef int multiply(
 ) except -1
 cdef int multiply_vector(Call call, Scalar alpha, int operation, Bsr a, Array x, Scalar beta, Array y) except -1
 cdef int multiply_selected(
-    Call call, Scalar alpha, int operation, Bsr a, int count, Array mask, Array ends, Array x, Scalar beta, Array y
+    Call call, Scalar alpha, int operation, Bsr a, int base, int count, Array mask, Array ends,
+    Array x, Scalar beta, Array y
 ) except -1

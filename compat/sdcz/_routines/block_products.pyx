@@ -54,10 +54,12 @@ cdef int multiply_vector(Call call, Scalar alpha, int operation, Bsr a, Array x,
 
 
 cdef int multiply_selected(
-    Call call, Scalar alpha, int operation, Bsr a, int count, Array mask, Array ends, Array x, Scalar beta, Array y
+    Call call, Scalar alpha, int operation, Bsr a, int base, int count, Array mask, Array ends,
+    Array x, Scalar beta, Array y
 ) except -1:
     """Only the `count` block rows of y that `mask` lists change. Row i of `a` stops at ends[i]."""
     cdef Queue q = call.queue()
+    a.pattern.base = base  # which a matrix with no pointers has lost, but the mask needs
     cdef Selection selection = Selection(<const int*>mask.data, <const int*>ends.data, count)
     cdef BlockProduct product = BlockProduct(
         alpha, <Operation>operation, a, selection, operand(operation, a, x), False, beta, result(operation, a, y),

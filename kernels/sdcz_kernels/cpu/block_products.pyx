@@ -23,6 +23,13 @@ from sdcz_kernels.views cimport ADJOINT, PLAIN, Csr, Dense, Precision, is_comple
 from sdcz_kernels import faults
 from sdcz_kernels.errors import BadData
 
+cdef extern from *:
+    void __builtin_prefetch(const void* address) noexcept nogil
+
+cdef enum:
+    CACHE_LINE = 64
+    PREFETCH_BYTES = 2048  # the hardware's own prefetch starts anew at each page, and falls behind
+
 
 cdef struct Job:
     BlockProduct product
@@ -39,6 +46,12 @@ cdef inline bint _find_blocks(const Csr* a, const int* ends, int64_t capacity, i
     """Whether the row's pointers are sound."""
     blocks.start, blocks.stop = <int64_t>a.ptr[row] - a.base, <int64_t>ends[row] - a.base
     return 0 <= blocks.start <= blocks.stop <= capacity
+
+
+cdef inline void _prefetch_beyond(const void* block, size_t size) noexcept nogil:
+    cdef size_t line
+    for line in range((size + CACHE_LINE - 1) // CACHE_LINE):
+        __builtin_prefetch(<const char*>block + PREFETCH_BYTES + line * CACHE_LINE)
 
 
 cdef int _gather_rows(side_t* side, value_t* c, const Job* job, Span rows) noexcept nogil:
@@ -71,6 +84,8 @@ cdef int _gather_rows(side_t* side, value_t* c, const Job* job, Span rows) noexc
                     column = from_base(a.ind[k], a.base)
                     if unlikely(column >= <size_t>a.cols):
                         return 1
+                    if side_t is not AnySide:
+                        _prefetch_beyond(values + k * size * size, size * size * sizeof(value_t))
                     add_strip(side, sums, height, values + k * size * size, block, False,
                               x + column * size * step, step, job.product.conjugate_b)
                 for i in range(height):

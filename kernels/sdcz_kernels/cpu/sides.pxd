@@ -69,6 +69,8 @@ cdef inline void add_strip(
                 factor = factor + a[i * size + j] * x[j]
             sums[i] = sums[i] + factor
     else:
-        for j in range(size):
-            for i in range(size):
-                sums[i] = sums[i] + a[j * size + i] * x[j]
+        for i in range(size):
+            factor = a[i] * x[0]
+            for j in range(1, size):
+                factor = factor + a[j * size + i] * x[j]
+            sums[i] = sums[i] + factor

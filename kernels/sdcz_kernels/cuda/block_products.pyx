@@ -41,10 +41,11 @@ cdef struct Teams:
     int longest
 
 
-cdef enum Variant:  # as in products.cu
+cdef enum:  # in the order of SHARES
     NARROW
     WIDE
     PANEL
+    LINES
 
 
 cdef enum:
@@ -52,7 +53,9 @@ cdef enum:
     MOST_SIDE = 16  # of a tile, whose elements one thread block must cover
 
 
-cdef Kernel GATHER = Kernel("blocks/products.cu", "gather_blocks<{T}, {V}>", ("NARROW", "WIDE", "PANEL"))
+cdef tuple LINE_SIZES = (2, 3, 4, 5, 8)
+SHARES = ("Narrow<{T}>", "Wide<{T}>", "Panel<{T}>", *[f"Lines<{{T}}, {size}>" for size in LINE_SIZES])
+cdef Kernel GATHER = Kernel("blocks/products.cu", "gather_blocks<{T}, {V}>", SHARES)
 cdef Kernel SCATTER = Kernel("blocks/products.cu", "scatter_blocks<{T}>")
 cdef Kernel CLAIM_BLOCKS = Kernel("blocks/patterns.cu", "claim_blocks")
 cdef Kernel COLUMN_KEYS = Kernel("blocks/patterns.cu", "column_keys")
@@ -65,20 +68,26 @@ cdef inline Factor factor(int value) noexcept:
     return Factor(value, (1 << 20) // value + 1)
 
 
-cdef Variant choose(Precision p, const Job* job) except *:
+cdef int choose(Precision p, const Job* job) except -1:
     if job.c.cols > 1 or job.b.row_stride != 1 or job.source != NULL or job.conjugate_a or job.conjugate_b:
         return PANEL
-    cdef bint aligned = (<uintptr_t>job.a.pattern.values | area(job.a.block) * element_size(p)) % WIDE_BYTES == 0
-    return WIDE if aligned and job.a.block.rows <= MOST_SIDE and TUNING.bsr_wide_loads else NARROW
+    cdef int size = job.a.block.rows
+    cdef bint aligned = <uintptr_t>job.a.pattern.values % WIDE_BYTES == 0
+    if size in LINE_SIZES and (aligned or size % 2):
+        return LINES + LINE_SIZES.index(size)
+    return WIDE if aligned and size <= MOST_SIDE and area(job.a.block) * element_size(p) % WIDE_BYTES == 0 else NARROW
 
 
 cdef int gather(Queue q, Precision p, const Job* job) except -1:
-    cdef Variant variant = choose(p, job)
-    cdef int size = job.a.block.rows, threads = TUNING.BSR_THREADS
+    cdef int variant = choose(p, job), size = job.a.block.rows
+    cdef int threads = TUNING.BSR_LINE_THREADS if variant >= LINES else TUNING.BSR_THREADS
     cdef int strips = ceil_div(size, MOST_SIDE), side = ceil_div(size, strips)
-    cdef int group = side * side * element_size(p) // WIDE_BYTES if variant == WIDE else side * side
-    cdef int64_t share = <int64_t>TUNING.bsr_group_blocks * max(job.a.pattern.rows, 1)
-    cdef int split = max(1, min(ceil_div(job.a.pattern.nnz, share), threads // group))
+    cdef int group = side if variant >= LINES else side * side
+    if variant == WIDE:
+        group = group * element_size(p) // WIDE_BYTES
+    cdef bint wide_lines = variant >= LINES and element_size(p) >= 8
+    cdef int64_t share = TUNING.bsr_wide_line_blocks if wide_lines else TUNING.bsr_group_blocks
+    cdef int split = max(1, min(ceil_div(job.a.pattern.nnz, share * max(job.a.pattern.rows, 1)), threads // group))
     cdef int panels = ceil_div(job.c.cols * element_size(p), TUNING.BSR_PANEL_BYTES)
     cdef Teams teams
     teams.side, teams.group, teams.split = factor(side), factor(group), factor(split)

@@ -4,13 +4,13 @@
 from libc.stdint cimport int64_t
 
 from sdcz_kernels.blocks cimport Blocking, BlockSchedule, BlockTriangular
+from sdcz_kernels.conversions cimport NO_COUNT, conversions
 from sdcz_kernels.cuda.dataflow cimport Cells, Triangle, resident_blocks
 from sdcz_kernels.cuda.runtime cimport Kernel, Shape, ceil_div, cover, pack
-from sdcz_kernels.cuda.sorting cimport scan
 from sdcz_kernels.cuda.triangular cimport triangle_of
 from sdcz_kernels.queues cimport Block, Queue
 from sdcz_kernels.triangular cimport IC0, Boost, Factorization, Pattern, Schedule, Solve
-from sdcz_kernels.views cimport Dense, Precision, Scalar, column_range, element_size
+from sdcz_kernels.views cimport Csr, Dense, Precision, Scalar, column_range, element_size
 
 from sdcz_kernels.cuda.tuning import TUNING
 
@@ -33,16 +33,23 @@ cdef struct System:
     bint unit
 
 
+cdef struct Agenda:
+    int* places
+    void* blocks
+    void* matches
+    int count
+
+
 cdef struct Elimination:
     void* values
     void* posted
-    void* tasks
-    int64_t task_count
+    Agenda agenda
     Triangle columns
     Scalar tolerance
     Scalar boost
     bint boosts
     bint cholesky
+    int missing_diagonal
 
 
 cdef enum:
@@ -50,19 +57,21 @@ cdef enum:
     SOLVE_BATCH = 4  # the most tiles that a group of lanes waits for at once, as in solve.cu
 
 
-SIDES = (2, 3, 4, 5, 6, 8)  # of the tiles that the kernels are compiled for
+SIDES = (2, 3, 4, 5, 8)  # of the tiles that the kernels are compiled for
 cdef Kernel SEAT_ROWS = Kernel("blocks/seats.cu", "seat_block_rows")
-cdef Kernel LIST_TASKS = Kernel("blocks/seats.cu", "list_tasks")
+cdef Kernel COUNT_TASKS = Kernel("blocks/seats.cu", "count_tasks")
+cdef Kernel PLACE_TASKS = Kernel("blocks/seats.cu", "place_tasks")
+cdef Kernel DESCRIBE_TASKS = Kernel("blocks/seats.cu", "describe_tasks")
 cdef Kernel SOLVE = Kernel("blocks/solve.cu", "solve_blocks<{T}, {V}>", SIDES)
 cdef Kernel FACTOR = Kernel("blocks/factor.cu", "factor_blocks<{T}, {V}>", SIDES)
 
 
 cdef class Plan:
-    """The seats for one kernel and, for a factorization, its tasks and the columns of U."""
+    """The seats for one kernel and, for a factorization, its agenda and the columns of U."""
 
-    cdef Block seats, tasks
+    cdef Block seats, memory
     cdef Seating seating
-    cdef int task_count
+    cdef Agenda agenda
     cdef Pattern columns
 
 
@@ -104,18 +113,31 @@ cdef class CudaBlockSchedule(BlockSchedule):
             return 0
         cdef Plan plan = self.seat(q, 1)
         cdef int64_t slices = plan.seating.slices
-        cdef Block offsets = q.scratch(sizeof(int) * (slices + 1))
-        cdef int* total = <int*>offsets.data + slices
-        cdef int upper_too = kind != IC0
-        q.fill(total, 0, sizeof(int))
-        LIST_TASKS.run(q, cover(slices), pack(self.triangle, plan.seating, upper_too, offsets.data, <void*>NULL))
-        scan(q, <int*>offsets.data, slices + 1)
-        q.download(&plan.task_count, total, sizeof(int))
-        if plan.task_count < 0:
+        cdef Block counts = q.scratch(sizeof(int) * (slices + 2))
+        cdef int* offsets = <int*>counts.data
+        cdef int upper_too = kind != IC0, count = 0, levels = self.order.levels
+        COUNT_TASKS.run(q, cover(slices), pack(self.triangle, plan.seating, upper_too, offsets))
+        conversions(q).offsets(q, offsets, slices, 0, offsets, offsets + slices + 1)
+        q.download(&count, offsets + slices + 1, sizeof(int))
+        if count == NO_COUNT:
             raise MemoryError("the analysis of this matrix needs more than 2^31 tasks")
-        plan.tasks = q.allocate(2 * sizeof(int) * plan.task_count)
-        LIST_TASKS.run(q, cover(slices), pack(self.triangle, plan.seating, upper_too, offsets.data, plan.tasks.data))
+
+        cdef int64_t seats = <int64_t>count * plan.seating.per_slice
+        plan.memory = q.allocate(sizeof(int) * (4 * self.pattern.nnz + 2 * seats + count))
+        cdef int* blocks = <int*>plan.memory.data + 4 * self.pattern.nnz
+        plan.agenda = Agenda(blocks + 2 * seats, blocks, plan.memory.data, count)
         plan.columns = self.pattern if kind == IC0 else self.pattern.transposed(q)
+        cdef Block keys = q.scratch(2 * sizeof(int) * count)
+        cdef int* slice_of = <int*>keys.data
+        cdef int* level_of = slice_of + count
+        conversions(q).expand_rows(q, Csr(NULL, offsets, NULL, count, slices, 0, count, 0), slice_of)
+        PLACE_TASKS.run(q, cover(count), pack(
+            self.triangle, plan.seating, self.order.level_ptr.data, levels, offsets, slice_of, level_of, plan.agenda
+        ))
+        conversions(q).sort_pairs(q, level_of, plan.agenda.places, count, levels, slice_of)
+        DESCRIBE_TASKS.run(q, cover(seats), pack(
+            self.triangle, triangle_of(plan.columns, True), plan.seating, slice_of, plan.agenda
+        ))
         self.factoring[kind] = plan
         return 0
 
@@ -146,11 +168,11 @@ cdef class CudaBlockSchedule(BlockSchedule):
         cdef int64_t tiles = <int64_t>self.strips * self.strips
         cdef Cells cells = Cells(q, self.pattern.nnz * tiles * self.side * self.side * element_size(p))
         cdef Elimination job = Elimination(
-            values, cells.data, plan.tasks.data, plan.task_count, triangle_of(plan.columns, True),
-            boost.tolerance, boost.value, boost.enabled, kind == IC0,
+            values, cells.data, plan.agenda, triangle_of(plan.columns, True),
+            boost.tolerance, boost.value, boost.enabled, kind == IC0, self.pattern.missing_diagonal,
         )
         cdef int lookahead = TUNING.bsr_factor_lookahead
-        cdef Shape shape = self.shape(q, plan.task_count * tiles, 1, lookahead, TUNING.BSR_FACTOR_THREADS)
+        cdef Shape shape = self.shape(q, plan.agenda.count * tiles, 1, lookahead, TUNING.BSR_FACTOR_THREADS)
         cells.blank(q, pivot)
         return FACTOR.launch(q, p, self.variant, shape, pack(self.triangle, plan.seating, job, cells.ticket, pivot))
 

@@ -81,20 +81,23 @@ class Tuning:
     BSR_THREADS = 256
     BSR_BLOCKS = 5
     BSR_BATCH = 4  # loads of 16 bytes that a thread has in flight, or twice as many narrower ones
+    BSR_LINE_THREADS = 128  # for the blocks whose size is compiled in
+    BSR_LINE_BLOCKS = 8
+    BSR_LINE_BYTES = 96  # that a thread has in flight
     BSR_PANEL_BYTES = 64
-    bsr_wide_loads = True
-    bsr_group_blocks = 8  # that a group of threads takes of an average row
+    bsr_group_blocks = 8  # that a group of threads takes of an average row,
+    bsr_wide_line_blocks = 4  # or this many where it takes lines of values of 8 bytes or more
     bsr_long_blocks = 64  # a row that would give each group more gets the whole thread block
 
     # Block solves and factorizations
-    BSR_SLEEP = 0
     BSR_SOLVE_THREADS = 128
     BSR_FACTOR_THREADS = 128
+    BSR_FACTOR_REGISTERS = 54  # for a thread, beside those for its lines of tiles
     BSR_FACTOR_BYTES = 192  # of earlier tiles that a lane waits for at once
-    BSR_EAGER_SIDE = 4  # larger tiles are watched by one cell
-    bsr_solve_lookahead = 8
-    bsr_solve_panel = 32
-    bsr_factor_lookahead = 4
+    BSR_EAGER_SIDE = 2  # larger tiles are watched by one cell
+    bsr_solve_lookahead = 8  # levels in flight
+    bsr_solve_panel = 32  # right-hand sides in one launch
+    bsr_factor_lookahead = 3
 
     # Dense LU
     LU_PHASES = 4  # copies of the loop over columns, each for narrower rows

@@ -14,7 +14,7 @@ template <int Bytes> struct WordOf { using Type = uint64; };
 template <> struct WordOf<4> { using Type = unsigned; };
 
 template <typename T>
-struct Cell {
+struct __align__(sizeof(T)) Cell {
     using Word = typename WordOf<sizeof(T)>::Type;
     static constexpr int WORDS = sizeof(T) / sizeof(Word);
     static constexpr Word BLANK = ~Word(0);
@@ -31,7 +31,8 @@ struct Cell {
 
     __device__ void poll(const Cell* source) {
         if (!blank()) return;
-        for (int i = 0; i < WORDS; ++i) words[i] = peek(source->words + i);
+        if constexpr (WORDS == 2) peek_pair(source->words, words[0], words[1]);
+        else words[0] = peek(source->words);
     }
 
     __device__ T value() const {
@@ -43,7 +44,8 @@ struct Cell {
     __device__ void publish(T result) {
         Word bits[WORDS];
         memcpy(bits, &result, sizeof(T));
-        for (int i = 0; i < WORDS; ++i) post(words + i, min(bits[i], BLANK - 1));
+        if constexpr (WORDS == 2) post_pair(words, min(bits[0], BLANK - 1), min(bits[1], BLANK - 1));
+        else post(words, min(bits[0], BLANK - 1));
     }
 };
 

@@ -21,6 +21,15 @@ __device__ inline unsigned long long peek(const unsigned long long* address) {
     return word;
 }
 
+// Two aligned words in one transaction, though they may still arrive apart.
+__device__ inline void peek_pair(const unsigned long long* address, unsigned long long& first, unsigned long long& second) {
+    asm volatile("ld.relaxed.gpu.v2.u64 {%0, %1}, [%2];" : "=l"(first), "=l"(second) : "l"(address) : "memory");
+}
+
+__device__ inline void post_pair(unsigned long long* address, unsigned long long first, unsigned long long second) {
+    asm volatile("st.relaxed.gpu.v2.u64 [%0], {%1, %2};" ::"l"(address), "l"(first), "l"(second) : "memory");
+}
+
 __device__ inline void post(unsigned* address, unsigned word) {
     asm volatile("st.relaxed.gpu.u32 [%0], %1;" ::"l"(address), "r"(word) : "memory");
 }

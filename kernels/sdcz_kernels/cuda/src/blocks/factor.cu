@@ -3,7 +3,7 @@
 // Work:  every tile is a task of its own, and a warp takes the same tile of each row of a slice. A group of lanes
 //        subtracts the products L(i, k) U(k, j) from its tile, then factors it or divides it by a diagonal tile.
 //        A tile of U is worked on as its transpose, which makes it a tile of L. Tiles are posted as they were worked
-//        on, with lanes adjacent, so that every poll coalesces.
+//        on, with lanes adjacent, so that every poll coalesces, and reach the other lanes through shared memory.
 // Needs: `posted` (Side^2 cells for each tile) and *ticket blank; *pivot -1. See dataflow.cuh and seats.cuh.
 // Bits:  the same on every run.
 #include "blocks/seats.cuh"
@@ -13,12 +13,12 @@ template <typename T>
 struct Elimination {
     T* values;
     Cell<T>* posted;
-    const int2* tasks;
-    int64 task_count;
+    Agenda agenda;
     Triangle columns;  // whose row j lists the blocks of U's column j: L's own rows for Cholesky
     Scalar<double> tolerance;
     Scalar<T> boost;
     int boosts, cholesky;
+    int missing_diagonal;  // the least such row, or -1
 };
 
 // The pairs of tiles whose products one tile loses: `inner` runs along the blocks `left` of L and `right` of U.
@@ -31,56 +31,79 @@ struct Terms {
     __device__ bool next(const Triangle& t, const Triangle& columns, int strips) {
         if (++inner < count) return true;
         inner = 0;
-        while (row.x < row.y && column.x < column.y) {
-            const int ours = t.ind[row.x], theirs = columns.ind[column.x];
-            if (ours == theirs) return left = row.x++, right = columns.in_values(column.x++), count = strips, true;
-            if (ours < theirs) row.x = lower_bound(t.ind, row.x + 1, row.y, theirs);
-            else column.x = lower_bound(columns.ind, column.x + 1, column.y, ours);
+        if (match(t.ind, row, columns.ind, column)) {
+            left = row.x++, right = columns.in_values(column.x++), count = strips;
+            return true;
         }
         left = own_pair.x, right = own_pair.y, count = own_count, own_count = 0;
         return count > 0;
     }
 };
 
-// Waits for a line of each tile that is not null, whose cells are `step` apart.
+// Waits for this lane's line of each tile that is not null.
 template <typename T, int Count, int Side>
-__device__ inline void await(Cell<T> (&cells)[Count][Side], const Cell<T>* (&tiles)[Count], int step) {
+__device__ inline void await(Cell<T> (&cells)[Count][Side], const Cell<T>* (&tiles)[Count]) {
 #pragma unroll
     for (int n = 0; n < Count; ++n)
         for (Cell<T>& cell : cells[n]) cell = Cell<T>::expecting(tiles[n]);
-    // Wide tiles are watched by their last cell alone, or the polls would crowd out the work.
-    for (bool whole = true;; keep_waiting(BSR_SLEEP)) {
-        bool missing = false;
+    while (true) {
 #pragma unroll
-        for (int n = 0; n < Count; ++n) cells[n][Side - 1].poll(tiles[n] + (Side - 1) * step);
-        if (whole) {
+        for (int n = 0; n < Count; ++n)
 #pragma unroll
-            for (int n = 0; n < Count; ++n)
+            for (int v = 0; v < Side; ++v) cells[n][v].poll(tiles[n] + v * Side);
+        const Cell<T>* watched = nullptr;
 #pragma unroll
-                for (int v = 0; v < Side - 1; ++v) cells[n][v].poll(tiles[n] + v * step);
+        for (int n = 0; n < Count; ++n) {
+            bool missing = false;
+            for (const Cell<T>& cell : cells[n]) missing |= cell.blank();
+            watched = missing ? tiles[n] + (Side - 1) * Side : watched;
         }
-#pragma unroll
-        for (int n = 0; n < Count; ++n) missing |= cells[n][Side - 1].blank();
-        whole = !__any_sync(WARP, missing);
-        if (whole) {
-#pragma unroll
-            for (int n = 0; n < Count; ++n)
-                for (const Cell<T>& cell : cells[n]) missing |= cell.blank();
-            if (!__any_sync(WARP, missing)) return;
-        }
-        whole |= Side <= BSR_EAGER_SIDE;
+        if (!__any_sync(WARP, watched != nullptr)) return;
+        // Polling whole tiles would crowd out the work, so each lane watches the cell that is posted last.
+        auto cell = Cell<T>::expecting(watched && Side > BSR_EAGER_SIDE);
+        do {
+            keep_waiting();
+            cell.poll(watched);
+        } while (__any_sync(WARP, cell.blank()));
     }
 }
+
+// Where a group of lanes shows each other a tile. The padding keeps lines and groups in different banks.
+template <typename T, int Side>
+struct Board {
+    static constexpr int PITCH = Side | 1;
+    T of[Side * PITCH | 1];
+
+    __device__ void show(int lane, const T (&line)[Side]) {
+        __syncwarp();  // the tile before has been read
+#pragma unroll
+        for (int v = 0; v < Side; ++v) of[v * PITCH + lane] = line[v];
+        __syncwarp();
+    }
+
+    __device__ T at(int lane, int v) const { return of[v * PITCH + lane]; }
+
+    // Lines become columns.
+    __device__ void transpose(int lane, T (&line)[Side]) {
+        show(lane, line);
+#pragma unroll
+        for (int v = 0; v < Side; ++v) line[v] = at(v, lane);
+    }
+};
 
 // A tile in work, as one lane sees it.
 template <typename T, int Side>
 struct Tile {
+    static constexpr int FIT = BSR_FACTOR_BYTES / (2 * Side * sizeof(T)), BATCH = FIT < 1 ? 1 : FIT > 3 ? 3 : FIT;
+    static constexpr int REGISTERS = BSR_FACTOR_REGISTERS + (2 * BATCH + 1) * Side * sizeof(T) / 4;
+
     const Elimination<T>& job;
-    int strips, lane, first_lane;
+    Board<T, Side>& board;
+    int strips, lane;
     T line[Side];
 
     __device__ Cell<T>* cells(int64 block, int strip, int across) const {
-        return job.posted + ((block * strips + strip) * strips + across) * (Side * Side);
+        return job.posted + ((block * strips + strip) * strips + across) * (Side * Side) + lane;
     }
 
     // U's tile in the `strip` and the column `across`: for Cholesky, the tile of L that is its adjoint.
@@ -88,30 +111,35 @@ struct Tile {
         return job.cholesky ? cells(block, across, strip) : cells(block, strip, across);
     }
 
-    __device__ T from(T value, int other) const { return shuffle(value, first_lane + other); }
+    __device__ T from(T value, int other) const { return shuffle(value, lane_id() - lane + other); }
+
+    __device__ void show(const Cell<T> (&arrived)[Side]) {
+        T values[Side];
+#pragma unroll
+        for (int v = 0; v < Side; ++v) values[v] = conjugate(arrived[v].value(), job.cholesky);
+        board.show(lane, values);
+    }
 
     __device__ void subtract(const Triangle& t, Terms terms, int strip, int across, bool upper) {
-        constexpr int FIT = BSR_FACTOR_BYTES / (2 * Side * sizeof(T)), BATCH = FIT < 1 ? 1 : FIT > 3 ? 3 : FIT;
         for (bool more = terms.next(t, job.columns, strips); __any_sync(WARP, more);) {
             const Cell<T>* tiles[2 * BATCH];
             Cell<T> arrived[2 * BATCH][Side];
 #pragma unroll
             for (int n = 0; n < BATCH; ++n) {
-                const Cell<T>* of_l = more ? cells(terms.left, strip, terms.inner) + lane : nullptr;
-                const Cell<T>* of_u = more ? cells_of_u(terms.right, terms.inner, across) + lane : nullptr;
+                const Cell<T>* of_l = more ? cells(terms.left, strip, terms.inner) : nullptr;
+                const Cell<T>* of_u = more ? cells_of_u(terms.right, terms.inner, across) : nullptr;
                 tiles[2 * n] = upper ? of_u : of_l, tiles[2 * n + 1] = upper ? of_l : of_u;
                 more = more && terms.next(t, job.columns, strips);
             }
-            await(arrived, tiles, Side);
+            await(arrived, tiles);
 #pragma unroll
             for (int n = 0; n < BATCH; ++n) {
                 if (n && !__any_sync(WARP, tiles[2 * n] != nullptr)) break;
+                show(arrived[2 * n + 1]);
 #pragma unroll
-                for (int v = 0; v < Side; ++v) {
-                    const T own = -arrived[2 * n][v].value(), other = conjugate(arrived[2 * n + 1][v].value(), job.cholesky);
+                for (int v = 0; v < Side; ++v)
 #pragma unroll
-                    for (int c = 0; c < Side; ++c) line[c] = multiply_add(own, from(other, c), line[c]);
-                }
+                    for (int c = 0; c < Side; ++c) line[c] = multiply_add(-arrived[2 * n][v].value(), board.at(c, v), line[c]);
             }
         }
     }
@@ -119,19 +147,17 @@ struct Tile {
     // Divides from the right by the upper triangle of U's diagonal tile, or for `upper` by the transposed unit lower
     // triangle of L's. A missing one is null.
     __device__ void divide(const Cell<T>* diagonal, bool upper, bool wanted) {
-        const bool by_rows = upper || job.cholesky;
-        const Cell<T>* tiles[1] = {diagonal ? diagonal + lane * (by_rows ? 1 : Side) : nullptr};
+        const Cell<T>* tiles[1] = {diagonal};
         Cell<T> arrived[1][Side];
-        await(arrived, tiles, by_rows ? Side : 1);
-        T column[Side];
-#pragma unroll
-        for (int v = 0; v < Side; ++v) column[v] = conjugate(arrived[0][v].value(), job.cholesky);
-        const T divisor = wanted ? pick(column, lane) : make<T>(1), inverse = upper ? divisor : make<T>(1) / divisor;
+        await(arrived, tiles);
+        show(arrived[0]);
+        const int down = upper || job.cholesky ? board.PITCH : 1, across = board.PITCH + 1 - down;
+        const T divisor = wanted ? board.at(lane, lane) : make<T>(1), inverse = upper ? divisor : make<T>(1) / divisor;
 #pragma unroll
         for (int v = 0; v < Side; ++v) {
             if (!upper) line[v] = quotient(line[v], from(divisor, v), from(inverse, v));
 #pragma unroll
-            for (int c = v + 1; c < Side; ++c) line[c] = multiply_add(-line[v], from(column[v], c), line[c]);
+            for (int c = v + 1; c < Side; ++c) line[c] = multiply_add(-line[v], board.of[v * down + c * across], line[c]);
         }
     }
 
@@ -160,58 +186,62 @@ struct Tile {
     }
 };
 
-// The tile in `strip` and the column `across` of the block that lies task.y entries from each row's diagonal.
+// The tile in `strip` and the column `across` of each block of a task.
 template <typename T, int Side>
-__device__ inline void finish_tile(const Triangle& t, const Seating& seating, const Elimination<T>& job, int2 task,
+__device__ inline void finish_tile(const Triangle& t, const Seating& seating, const Elimination<T>& job, int64 task,
                                    int strip, int across, unsigned* pivot) {
-    const bool upper = task.y > 0 || (task.y == 0 && across > strip), diagonal = task.y == 0 && across == strip;
+    const int lane = lane_id() % Side, nth = lane_id() / Side, distance = job.agenda.places[task] - t.rows;
+    const int2 blocks = nth < 32 / Side ? job.agenda.blocks[task * (32 / Side) + nth] : make_int2(-1, -1);
+    const int k = blocks.x, divisor = blocks.y;
+    const bool upper = distance > 0 || (distance == 0 && across > strip), diagonal = distance == 0 && across == strip;
+    const bool exists = k >= 0;
     if (upper && job.cholesky) return;
-    const int lane = lane_id() % Side;
-    const Seat seat = seating.seat(task.x, lane_id() / Side);
-    const int k = seat.first + seat.count + task.y - (task.y > 0 && seat.diagonal < 0);
-    const bool exists = seat.row >= 0 && (task.y < 0 ? k >= seat.first : task.y > 0 ? k < t.ptr[seat.row + 1] : seat.diagonal >= 0);
 
+    // The lanes lie along the block's memory. If the tile is worked on the other way, it is turned on the board.
     const Blocking& block = seating.block;
-    const int own = (upper ? across : strip) * Side + lane, left = (upper ? strip : across) * Side;
-    const int step = upper ? block.row_step() : block.col_step();
-    const int width = !exists || own >= block.rows ? 0 : diagonal && job.cholesky ? lane + 1 : block.rows - left;
-    T* values = job.values + k * block.area() + int64(own) * (upper ? block.col_step() : block.row_step()) + int64(left) * step;
-    Tile<T, Side> tile{job, seating.strips, lane, lane_id() - lane};
+    const bool turned = upper != !!block.by_rows, triangle = diagonal && job.cholesky;
+    const int major = (block.by_rows ? strip : across) * Side, minor = (block.by_rows ? across : strip) * Side + lane;
+    const int first = triangle && block.by_rows ? lane : 0;
+    const int last = !exists || minor >= block.rows ? 0 : triangle && !block.by_rows ? lane + 1 : block.rows - major;
+    const int left = (upper ? strip : across) * Side;
+    T* values = job.values + k * block.area() + int64(major) * block.rows + minor;
+    __shared__ Board<T, Side> boards[BSR_FACTOR_THREADS / 32][(31 + Side) / Side];
+    Tile<T, Side> tile{job, boards[threadIdx.x / 32][nth], seating.strips, lane};
 #pragma unroll
-    for (int c = 0; c < Side; ++c) tile.line[c] = c < width ? values[c * step] : T{};
+    for (int c = 0; c < Side; ++c) tile.line[c] = first <= c && c < last ? values[c * block.rows] : T{};
 
     Terms terms{};
-    int divisor = -1;  // the diagonal block of this one's column if it lies in L, else of its row
     if (exists) {
-        const int column = task.y ? t.ind[k] : seat.row;
-        const int2 split = t.split[column];
-        divisor = task.y >= 0 ? seat.diagonal : split.x < split.y ? split.x : -1;
-        terms.row = make_int2(seat.first, min(k, seat.first + seat.count)), terms.column = job.columns.strict(column);
+        const int4 matches = job.agenda.matches[k];
+        terms.row = make_int2(matches.x, matches.y), terms.column = make_int2(matches.z, matches.w);
         terms.own_pair = upper ? make_int2(divisor, k) : make_int2(k, divisor);
         terms.own_count = divisor < 0 ? 0 : left / Side;
     }
+    if (turned) tile.board.transpose(lane, tile.line);
     tile.subtract(t, terms, strip, across, upper);
     if (diagonal) {
-        const bool sound = tile.factor(exists ? block.rows - left : 0) && exists;
-        if (pivot && !sound && seat.row >= 0 && lane == 0) atomicMin(pivot, unsigned(seat.row));
+        const bool sound = tile.factor(exists ? block.rows - left : 0);
+        if (pivot && !sound && lane == 0) atomicMin(pivot, unsigned(t.ind[k]));
     } else {
         tile.divide(divisor < 0 ? nullptr : tile.cells(divisor, left / Side, left / Side), upper, exists);
     }
-    if (!exists) return;
-#pragma unroll
-    for (int c = 0; c < Side; ++c) tile.cells(k, strip, across)[c * Side + lane].publish(tile.line[c]);
 #pragma unroll
     for (int c = 0; c < Side; ++c)
-        if (c < width) values[c * step] = tile.line[c];
+        if (exists) tile.cells(k, strip, across)[c * Side].publish(tile.line[c]);
+    if (turned) tile.board.transpose(lane, tile.line);
+#pragma unroll
+    for (int c = 0; c < Side; ++c)
+        if (first <= c && c < last) values[c * block.rows] = tile.line[c];
 }
 
 template <typename T, int Side>
-__global__ void __launch_bounds__(BSR_FACTOR_THREADS)
+__global__ void __launch_bounds__(BSR_FACTOR_THREADS, 65536 / (BSR_FACTOR_THREADS * Tile<T, Side>::REGISTERS))
 factor_blocks(Triangle t, Seating seating, Elimination<T> job, unsigned* ticket, unsigned* pivot) {
     const unsigned strips = seating.strips, tiles = strips * strips;
-    for (int64 top; (top = int64(draw(ticket)) * (BSR_FACTOR_THREADS / 32)) < job.task_count * tiles;) {
+    if (pivot && thread_id() == 0) atomicMin(pivot, unsigned(job.missing_diagonal));
+    for (int64 top; (top = int64(draw(ticket)) * (BSR_FACTOR_THREADS / 32)) < int64(job.agenda.count) * tiles;) {
         const int64 own = top + threadIdx.x / 32, task = tiles > 1 ? own / tiles : own;
         const unsigned tile = own - task * tiles, strip = tiles > 1 ? tile / strips : 0;
-        if (task < job.task_count) finish_tile<T, Side>(t, seating, job, job.tasks[task], strip, tile - strip * strips, pivot);
+        if (task < job.agenda.count) finish_tile<T, Side>(t, seating, job, task, strip, tile - strip * strips, pivot);
     }
 }

@@ -1,8 +1,9 @@
 // c = alpha a b + beta c for a matrix of square blocks, and the same with a's transpose.
 //
-// Work: a group of threads lies over one tile of a block, each thread on `Run` adjacent values, so loads coalesce in
-//       either direction. A block of more than one tile has a thread block for each strip of tiles. A team of groups
-//       takes the blocks of a row in turn, and its sums meet in shared memory. The whole thread block takes a long row.
+// Work: a group of threads lies over one tile of a block in the order of memory, so loads coalesce in either direction,
+//       and each thread keeps a sum for each of its places. A block of more than one tile has a thread block for each
+//       strip of tiles. A team of groups takes the blocks of a row in turn, and its sums meet in shared memory. The
+//       whole thread block takes a long row.
 // Bits: the order of every sum depends on the pattern alone, except in `scatter_blocks`. No block waits for another.
 #include "blocks/views.cuh"
 #include "warp.cuh"
@@ -41,47 +42,52 @@ struct __align__(Run * sizeof(T)) Values {
     T of[Run];
 };
 
+// The blocks first, first + step, ... before `last`.
+struct Stride {
+    unsigned first, last, step;
+};
+
+// A thread's share of a tile of any size: `Run` adjacent values, which need a block of one tile if they are several.
 // A Panel of more than one column also takes strides, conjugation and `source`.
 template <typename T, int Run, int Panel>
-struct Gather {
+struct Elements {
     static constexpr bool GENERAL = Panel > 1;
+    static constexpr int PLACES = Run, PANEL = Panel, SIDE = 0, THREADS = BSR_THREADS, BLOCKS = GENERAL ? 3 : BSR_BLOCKS;
     static constexpr int BATCH = GENERAL ? 2 : Run * sizeof(T) < 16 ? 2 * BSR_BATCH : BSR_BATCH;
-    static constexpr int PARTIALS = BSR_THREADS * Run * (GENERAL ? 1 : 2);
 
-    const Job<T>& job;
-    const Teams& teams;
-    T (&partials)[Panel][PARTIALS];
-    int top = 0;      // of the strip, in its block
-    int64 column = 0;  // the panel's first
-    int group, rows[Run], cols[Run];
+    int rows[Run], cols[Run];
 
-    __device__ Gather(const Job<T>& job, const Teams& teams, T (&partials)[Panel][PARTIALS])
-        : job(job), teams(teams), partials(partials), group(teams.group.into(threadIdx.x)) {
+    __device__ Elements(const Blocking& block, const Teams& teams, int rank) {
 #pragma unroll
         for (int v = 0; v < Run; ++v) {
-            const int element = (threadIdx.x - group * teams.group.value) * Run + v;
-            const int major = teams.side.into(element), minor = element - major * teams.side.value;
-            rows[v] = job.a.block.by_rows ? major : minor, cols[v] = job.a.block.by_rows ? minor : major;
+            const int major = teams.side.into(rank * Run + v), minor = rank * Run + v - major * teams.side.value;
+            rows[v] = block.by_rows ? major : minor, cols[v] = block.by_rows ? minor : major;
         }
     }
 
-    // The blocks of the n-th selected row.
-    __device__ int2 span(int nth) const { return job.selection.blocks(job.a.pattern, job.selection.row(nth, job.a.pattern.base)); }
+    __device__ int2 place(const Blocking&, int v) const { return make_int2(rows[v], cols[v]); }
 
-    // Adds this thread's share of the blocks first, first + step, ... before `last`, in the tile that starts at `left`.
-    __device__ void add_blocks(unsigned first, unsigned last, int step, int left, T (&sums)[Panel][Run]) const {
+    __device__ void add(const Job<T>& job, Stride blocks, int side, int top, int64 column, T (&sums)[Panel][Run]) const {
+        const int size = job.a.block.rows;
+        if (top + rows[0] >= size) return;
+        for (int left = 0; left + cols[0] < size; left += side) add_tiles(job, blocks, top, left, column, sums);
+    }
+
+    __device__ void add_tiles(const Job<T>& job, Stride blocks, int top, int left, int64 column, T (&sums)[Panel][Run]) const {
         const Blocking& block = job.a.block;
         const T* own = job.a.pattern.values + int64(top + rows[0]) * block.row_step() + int64(left + cols[0]) * block.col_step();
         const int64 b_step = GENERAL ? job.b.row_stride : 1;
         const T* b = job.b.data + (left - int64(job.a.pattern.base) * block.cols) * b_step;
-        for (; first < last; first += BATCH * step) {
+        for (unsigned first = blocks.first; first < blocks.last; first += BATCH * blocks.step) {
             Values<T, Run> values[BATCH];
             int columns[BATCH];
 #pragma unroll
             for (int i = 0; i < BATCH; ++i) {
-                const unsigned k = first + i * step, position = GENERAL && job.source && k < last ? job.source[k] : k;
-                columns[i] = k < last ? job.a.pattern.ind[k] : -1;
-                values[i] = k < last ? *reinterpret_cast<const Values<T, Run>*>(own + position * block.area()) : Values<T, Run>{};
+                const unsigned k = first + i * blocks.step;
+                const bool exists = k < blocks.last;
+                const unsigned position = GENERAL && job.source && exists ? job.source[k] : k;
+                columns[i] = exists ? job.a.pattern.ind[k] : -1;
+                values[i] = exists ? *reinterpret_cast<const Values<T, Run>*>(own + position * block.area()) : Values<T, Run>{};
             }
 #pragma unroll
             for (int j = 0; j < Panel; ++j) {
@@ -98,59 +104,133 @@ struct Gather {
             }
         }
     }
+};
+
+// The share of one of `Size` threads in a block of that size, for a plain vector. Its places are known when compiling,
+// which saves most of the instructions: `Elements` is bound by them where values are small.
+template <typename T, int Size>
+struct Lines {
+    static constexpr int WIDEST = 16 / sizeof(T), EVEN = Size & -Size, RUN = EVEN < WIDEST ? EVEN : WIDEST;
+    static constexpr int PLACES = Size, PANEL = 1, SIDE = Size, THREADS = BSR_LINE_THREADS;
+    static constexpr int BLOCKS = BSR_LINE_BLOCKS / (Size * sizeof(T) > 48 ? 2 : 1);
+    static constexpr int FIT = BSR_LINE_BYTES / (Size * sizeof(T)), BATCH = FIT < 1 ? 1 : FIT > 4 ? 4 : FIT;
+
+    int rank, major, minor;
+
+    __device__ Lines(const Blocking&, const Teams&, int rank)
+        : rank(rank), major(unsigned(rank * RUN) / Size), minor(rank * RUN - major * Size) {}
+
+    __device__ int2 place(const Blocking& block, int v) const {
+        const int along = major + v / RUN * RUN, across = minor + v % RUN;
+        return block.by_rows ? make_int2(along, across) : make_int2(across, along);
+    }
+
+    __device__ void add(const Job<T>& job, Stride blocks, int, int, int64, T (&sums)[1][Size]) const {
+        if (job.a.block.by_rows) add_blocks<true>(job, blocks, sums[0]);
+        else add_blocks<false>(job, blocks, sums[0]);
+    }
+
+    template <bool ByRows>
+    __device__ void add_blocks(const Job<T>& job, Stride blocks, T (&sums)[Size]) const {
+        const auto* own = reinterpret_cast<const Values<T, RUN>*>(job.a.pattern.values) + rank;
+        const T* x = job.b.data + ((ByRows ? minor : major) - job.a.pattern.base * Size);
+#pragma unroll 1
+        for (unsigned first = blocks.first; first < blocks.last; first += BATCH * blocks.step) {
+            Values<T, RUN> values[BATCH][Size / RUN];
+            unsigned columns[BATCH];
+#pragma unroll
+            for (int i = 0; i < BATCH; ++i) {  // past the row's end, the first block is loaded again and then dropped
+                const unsigned k = first + i * blocks.step < blocks.last ? first + i * blocks.step : first;
+                columns[i] = job.a.pattern.ind[k];
+#pragma unroll
+                for (int d = 0; d < Size / RUN; ++d) values[i][d] = own[uint64(k) * (Size * Size / RUN) + d * Size];
+            }
+#pragma unroll
+            for (int i = 0; i < BATCH; ++i) {
+#pragma unroll
+                for (int v = 0; v < Size; ++v) {
+                    const T factor = x[uint64(columns[i]) * Size + (ByRows ? v % RUN : v / RUN * RUN)];
+                    const T sum = multiply_add(values[i][v / RUN].of[v % RUN], factor, sums[v]);
+                    sums[v] = i == 0 || first + i * blocks.step < blocks.last ? sum : sums[v];
+                }
+            }
+        }
+    }
+};
+
+template <typename T, typename Share>
+struct Gather {
+    static constexpr int PANEL = Share::PANEL;
+    static constexpr int PARTIALS = Share::THREADS * (Share::PLACES + (PANEL == 1) * (Share::SIDE ? 1 : Share::PLACES));
+
+    const Job<T>& job;
+    const Teams& teams;
+    T (&partials)[PANEL][PARTIALS];
+    const Share share;
+    int top = 0;       // of the strip, in its block
+    int64 column = 0;  // the panel's first
+
+    // The blocks of the n-th selected row.
+    __device__ int2 span(int nth) const { return job.selection.blocks(job.a.pattern, job.selection.row(nth, job.a.pattern.base)); }
 
     // Gives `count` selected rows from `first` on, each to `split` groups; this thread is in group `part` of `team`.
     // A row of more than `longest` blocks counts as empty. Returns whether there was one.
     __device__ bool pass(int first, int count, int split, int team, int part, int longest, T beta) {
-        const int side = teams.side.value, size = job.a.block.rows, outputs = count * side, pitch = outputs | !GENERAL;
+        const int side = Share::SIDE ? Share::SIDE : teams.side.value, size = Share::SIDE ? side : job.a.block.rows;
+        const int outputs = count * side, pitch = outputs | (PANEL == 1);  // odd, to spread the writes over the banks
         bool skipped = false;
         if (team < count) {
             const int2 blocks = span(first + team);
-            T sums[Panel][Run] = {};
+            T sums[PANEL][Share::PLACES] = {};
             skipped = blocks.y - blocks.x > longest;
-            if (!skipped && top + rows[0] < size)
-                for (int left = 0; left + cols[0] < size; left += side) add_blocks(blocks.x + part, blocks.y, split, left, sums);
+            if (!skipped) share.add(job, {unsigned(blocks.x + part), unsigned(blocks.y), unsigned(split)}, side, top, column, sums);
 #pragma unroll
-            for (int j = 0; j < Panel; ++j)
+            for (int v = 0; v < Share::PLACES; ++v) {
+                const int2 at = share.place(job.a.block, v);
 #pragma unroll
-                for (int v = 0; v < Run; ++v) partials[j][(part * side + cols[v]) * pitch + team * side + rows[v]] = sums[j][v];
+                for (int j = 0; j < PANEL; ++j) partials[j][(part * side + at.y) * pitch + team * side + at.x] = sums[j][v];
+            }
         }
         skipped = __syncthreads_or(skipped);
-        for (int at = threadIdx.x; at < outputs * Panel; at += BSR_THREADS) {
-            const int j = GENERAL ? at / outputs : 0, output = at - j * outputs;
+#pragma unroll 1
+        for (int at = threadIdx.x; at < outputs * PANEL; at += Share::THREADS) {
+            const int j = PANEL > 1 ? at / outputs : 0, output = at - j * outputs;
             const int nth = teams.side.into(output), row = top + output - nth * side;
             if (row >= size || column + j >= job.c.cols) continue;
             T sum{};
-#pragma unroll 4
-            for (int term = 0; term < split * side; ++term) sum += partials[j][term * pitch + output];
+#pragma unroll 1
+            for (int group = 0; group < split; ++group)
+                for (int col = 0; col < side; ++col) sum += partials[j][(group * side + col) * pitch + output];
             const int64 i = int64(job.selection.row(first + nth, job.a.pattern.base)) * size + row;
-            blend(GENERAL ? &job.c(i, column + j) : job.c.data + i, job.alpha.get() * sum, beta);
+            blend(PANEL > 1 ? &job.c(i, column + j) : job.c.data + i, job.alpha.get() * sum, beta);
         }
         return skipped;
     }
 };
 
-enum Variant { NARROW, WIDE, PANEL };  // a thread loads one value, 16 bytes, or one value for several columns of c
+template <typename T> using Narrow = Elements<T, 1, 1>;
+template <typename T> using Wide = Elements<T, 16 / sizeof(T), 1>;
+template <typename T> using Panel = Elements<T, 1, BSR_PANEL_BYTES / sizeof(T)>;
 
-template <typename T, Variant V>
-__global__ void __launch_bounds__(BSR_THREADS, V == PANEL ? 3 : BSR_BLOCKS) gather_blocks(Job<T> job, Teams teams) {
-    constexpr int Run = V == WIDE ? 16 / sizeof(T) : 1, Panel = V == PANEL ? BSR_PANEL_BYTES / sizeof(T) : 1;
-    using Work = Gather<T, Run, Panel>;
-    __shared__ T partials[Panel][Work::PARTIALS];
-    Work work(job, teams, partials);
+template <typename T, typename Share>
+__global__ void __launch_bounds__(Share::THREADS, Share::BLOCKS) gather_blocks(Job<T> job, Teams teams) {
+    __shared__ T partials[Share::PANEL][Gather<T, Share>::PARTIALS];
+    const int group = teams.group.into(threadIdx.x);
+    Gather<T, Share> work{job, teams, partials, Share(job.a.block, teams, threadIdx.x - group * teams.group.value)};
     unsigned index = blockIdx.x;
-    if (Work::GENERAL) work.column = int64(index % teams.panels) * Panel, index /= teams.panels;
-    if (teams.strips > 1) work.top = index % teams.strips * teams.side.value, index /= teams.strips;
+    if (Share::PANEL > 1) work.column = int64(index % teams.panels) * Share::PANEL, index /= teams.panels;
+    if (!Share::SIDE && teams.strips > 1) work.top = index % teams.strips * teams.side.value, index /= teams.strips;
     const int first = index * teams.count, count = min(teams.count, job.selection.count - first);
-    const int team = teams.split.into(work.group), split = teams.split.value;
-    if (!work.pass(first, count, split, team, work.group - team * split, teams.longest, job.beta.get())) return;
+    const int team = teams.split.into(group), split = teams.split.value;
+    if (!work.pass(first, count, split, team, group - team * split, teams.longest, job.beta.get())) return;
 
     const int groups = teams.count * split;
+#pragma unroll 1
     for (int nth = first; nth < first + count; ++nth) {
         const int2 blocks = work.span(nth);
         if (blocks.y - blocks.x <= teams.longest) continue;
         __syncthreads();  // the pass before has read its partial sums and written c
-        work.pass(nth, 1, groups, work.group >= groups, work.group, 0x7fffffff, make<T>(1));
+        work.pass(nth, 1, groups, group >= groups, group, 0x7fffffff, make<T>(1));
     }
 }
 

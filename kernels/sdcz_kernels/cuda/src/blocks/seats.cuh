@@ -27,6 +27,27 @@ struct Seating {
     }
 };
 
+// What the factorizations do. A task is the blocks of a slice that lie equally far from their diagonal. Tasks are in
+// the order of their levels and then of that distance, so those that run side by side seldom wait for each other.
+// Mirrors the struct in block_triangular.pyx.
+struct Agenda {
+    int* places;    // by task: that distance in entries, plus the number of rows so that it is not negative
+    int2* blocks;   // by task and seat: the block or -1, and the diagonal block that divides it or -1
+    int4* matches;  // by block: the entries of its row of L and of its column of U, from the first pair that matches
+    int count;
+};
+
+// Moves two runs of sorted indices on to the next that they have in common. False if there is none.
+__device__ inline bool match(const int* ours, int2& row, const int* theirs, int2& column) {
+    while (row.x < row.y && column.x < column.y) {
+        const int left = ours[row.x], right = theirs[column.x];
+        if (left == right) return true;
+        if (left < right) row.x = lower_bound(ours, row.x + 1, row.y, right);
+        else column.x = lower_bound(theirs, column.x + 1, column.y, left);
+    }
+    return false;
+}
+
 // A division whose slow part, the inverse, was done before the dividend was known.
 template <typename T>
 __device__ __noinline__ T slow_quotient(T dividend, T divisor) { return dividend / divisor; }

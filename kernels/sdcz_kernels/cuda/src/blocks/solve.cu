@@ -74,7 +74,7 @@ __device__ inline void solve_strip(const Triangle& t, const Seating& seating, co
             if (pivot && is_zero(divisor)) atomicMin(pivot, unsigned(seat.row));
         }
         while (!__all_sync(WARP, arrived)) {
-            keep_waiting(BSR_SLEEP);
+            keep_waiting();
             arrived = poll_all(cells, sources);
         }
 #pragma unroll
