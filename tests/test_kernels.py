@@ -8,6 +8,7 @@ import sdcz
 from sdcz.rf import pivot_growth
 from sdcz_kernels.cuda.warm import instances
 from tests.support.banded import sweep_bands
+from tests.support.block_conversions import check_expansion, check_reblocking, check_transposition
 from tests.support.blocks import BlockSystem, check_bsrmv, check_bsrxmv, dominant_blocks, random_blocks
 from tests.support.dense import sweep_dense
 from tests.support.examples import ROUTINES, Example, exists
@@ -75,11 +76,15 @@ def sweep_refactorization(lib, rng):
 
 
 def sweep_blocks(lib, rng):
-    a = random_blocks(rng, lib.precision, skewed_csr(rng, D, (60, 300)), 3)
-    check_bsrmv(lib, rng, a)
+    for size in (2, 3, 4, 5, 6, 8, 17):
+        a = random_blocks(rng, lib.precision, skewed_csr(rng, D, (20, 200 // size)), size)
+        check_bsrmv(lib, rng, a)
     with sdcz.options(deterministic=True):
         check_bsrxmv(lib, rng, a, op=H)
-    for size in (2, 3, 9, 6, 4, 8):  # 9 is in tiles of 5
+    blocks = check_reblocking(lib, "gebsr2gebsr", a.shuffled(rng), (5, 3))
+    check_expansion(lib, "gebsr2csr", blocks)
+    check_transposition(lib, blocks)
+    for size in (2, 3, 4, 8, 9):  # 9 is in tiles of 5
         a = dominant_blocks(rng, lib.precision, banded(5, 2), size, hermitian=True)
         BlockSystem(lib, "bsrsv2", a, fill=UPPER).check_solve(rng)
         BlockSystem(lib, "bsrilu02" if size % 2 else "bsric02", a).check_factor()

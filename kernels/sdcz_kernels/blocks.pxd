@@ -45,6 +45,8 @@ cdef struct BsrOutput:
     int* ptr
     int* ind
     int64_t capacity
+    int rows
+    int cols
     int base
     Blocking block
 
@@ -65,7 +67,7 @@ cdef class BlockTriangular:
 cdef class BlockConversions:
     cdef int64_t reblock(self, Queue q, Precision p, Bsr a, BsrOutput c) except -1
     cdef int expand(self, Queue q, Precision p, Bsr a, int64_t count, BsrOutput c) except -1
-    cdef int transpose(self, Queue q, Precision p, Bsr a, int64_t count, BsrOutput c) except -1
+    cdef int permute(self, Queue q, Precision p, Bsr a, int64_t count, const int* order, void* values) except -1
 
 
 cdef inline BlockProducts block_products(Queue q):
@@ -103,8 +105,3 @@ cdef inline int64_t row_step(Blocking block) noexcept nogil:
 
 cdef inline int64_t col_step(Blocking block) noexcept nogil:
     return 1 if block.by_rows else block.rows
-
-
-# How many blocks of the side `new` cover `count` blocks of the side `old`.
-cdef inline int64_t covering(int64_t count, int64_t old, int64_t new) noexcept nogil:
-    return (count * old + new - 1) // new

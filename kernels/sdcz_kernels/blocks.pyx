@@ -37,12 +37,13 @@ cdef class BlockTriangular:
 
 
 cdef class BlockConversions:
-    """Each takes a matrix that `Checks.csr` has passed, with the `count` of blocks that it gave."""
+    """Rows may be unsorted and repeat a column. `count` is the number of blocks that `Checks.csr` has found in `a`."""
 
     cdef int64_t reblock(self, Queue q, Precision p, Bsr a, BsrOutput c) except -1:
-        """Cut `a` into c's blocks, keep those that touch a block of `a`, and return how many. Waits.
+        """Cut `a` into c's blocks, keep those that touch a block of `a`, and return how many. Checks `a`, and waits.
 
-        Rows come out sorted, with repeated entries added up. Nothing is written if the blocks exceed c's capacity.
+        Rows come out sorted, with repeated entries added up. Nothing is written if the blocks exceed c's capacity,
+        and the number is then only known to be too large if it passes 2^31 - 1.
         """
         raise NotImplementedError
 
@@ -50,6 +51,6 @@ cdef class BlockConversions:
         """Write every element of every block as a CSR entry, in the order of the blocks."""
         raise NotImplementedError
 
-    cdef int transpose(self, Queue q, Precision p, Bsr a, int64_t count, BsrOutput c) except -1:
-        """List the blocks by column, and within a column by row. Their insides stay as they are."""
+    cdef int permute(self, Queue q, Precision p, Bsr a, int64_t count, const int* order, void* values) except -1:
+        """Block k of `values` becomes a copy of block order[k] of `a`."""
         raise NotImplementedError

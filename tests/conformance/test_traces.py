@@ -11,17 +11,7 @@ import pytest
 
 from tests.conformance.replay import PythonDriver, replay
 
-GROUPS = (
-    "handles",
-    "level1",
-    "products",
-    "triangular",
-    "refactor",
-    "convert",
-    "spgemm",
-    "hyb",
-    "tridiagonal",
-)
+GROUPS = sorted(path.name.removesuffix(".jsonl.xz") for path in Path(__file__).parent.glob("*.jsonl.xz"))
 
 
 @cache

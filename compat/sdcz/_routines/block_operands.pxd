@@ -1,9 +1,11 @@
 # Gathers the loose C arguments of a matrix in blocks into views.
 
+from libc.stdint cimport int64_t
+
 from sdcz._core.calls cimport Call
 from sdcz._routines.operands cimport csr
 from sdcz_kernels.blocks cimport Blocking, Bsr, area
-from sdcz_kernels.views cimport Array
+from sdcz_kernels.views cimport Array, unbounded
 
 
 # `direction` is in the order of cusparseDirection_t.
@@ -13,6 +15,21 @@ cdef inline Blocking blocking(int direction, int rows, int cols) noexcept:
 
 cdef inline Blocking square(int direction, int size) noexcept:
     return blocking(direction, size, size)
+
+
+# What CSR has for blocks.
+cdef inline Blocking single() noexcept:
+    return Blocking(1, 1, True)
+
+
+# In place of an array that a routine does not take.
+cdef inline Array absent() noexcept:
+    return Array(NULL, unbounded())
+
+
+# How many blocks of `side` elements cover `length` elements.
+cdef inline int64_t covering(int64_t length, int64_t side) noexcept:
+    return (length + side - 1) // side
 
 
 cdef inline Bsr bsr(

@@ -37,6 +37,6 @@ struct BsrOutput {
     int* ptr;
     int* ind;
     int64 capacity;
-    int base;
+    int rows, cols, base;
     Blocking block;
 };
