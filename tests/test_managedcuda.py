@@ -1,4 +1,4 @@
-"""CudaSparseContext and its classes. Each overload must give the same bits as the C name behind it."""
+"""CudaSparseContext and its classes. conformance/test_overloads.py holds every overload to its C routine."""
 
 import numpy as np
 import pytest
@@ -6,12 +6,9 @@ import pytest
 import sdcz
 from sdcz import managedcuda as cs
 from sdcz.managedcuda import CudaDeviceVariable, CudaSparseException, cusparseStatus
-from tests.support.examples import ANALYSES, PARAMETERS, SCALARS, SIZE, Example, exists
-from tests.support.numbers import PRECISIONS
+from tests.support.examples import SIZE
 
 N, BASE, POLICY = cs.cusparseOperation.NonTranspose, cs.cusparseIndexBase.Zero, cs.cusparseSolvePolicy.UseLevel
-KEEP_NNZ = ("gemvi", "csrmm2", "gemmi")  # the others take it from the length of an array
-INFOS = {"csrsv2": "Csrsv2", "csrilu02": "Csrilu02", "csric02": "Csric02"}
 
 
 @pytest.fixture
@@ -32,46 +29,12 @@ def contents(variable, dtype):
     return host
 
 
-def method(context, routine):
-    return getattr(context, "CsrmvMP" if routine == "csrmv_mp" else "".join(map(str.capitalize, routine.split("_"))))
-
-
-def overload(example, device_scalars=False):
-    """The arguments of an example as a C# caller has them."""
-    args = {name: value for name, value in example.args.items() if name != "handle"}
+def overload(example):
+    """The arguments of an example of csrmv or csrsv as a C# caller has them."""
+    args = {name: value for name, value in example.args.items() if name not in ("handle", "nnz")}
     args |= {name: variable(host) for name, host in example.host.items()}
-    kind = cs.cusparseMatrixType.Hermitian if example.family == "csric0" else cs.cusparseMatrixType.General
-    descr = cs.CudaSparseMatrixDescriptor(kind, cs.cusparseFillMode.Lower, cs.cusparseDiagType.NonUnit, BASE)
-    objects = {"trans": N, "transA": N, "transB": N, "idxBase": BASE, "policy": POLICY}
-    objects["descrA"] = descr.Descriptor if example.routine == "csrmm2" else descr
-    objects["info"] = getattr(cs, f"CudaSparse{INFOS.get(example.family, 'SolveAnalysis')}Info")()
-    objects["pBuffer"] = CudaDeviceVariable[np.uint8](1 << 16)
-    if device_scalars:
-        objects |= {name: variable([args[name]], example.lib.precision.dtype) for name in SCALARS if name in args}
-    args |= {name: value for name, value in objects.items() if name in args}
-    if example.routine not in KEEP_NNZ:
-        args.pop("nnz", None)
-    if example.routine == "csrsv2_solve":
-        args["x"] = args.pop("x")  # the solution comes last
-    return args
-
-
-@pytest.mark.parametrize(
-    ("routine", "precision"),
-    [(r, p) for r in PARAMETERS for p in PRECISIONS if exists(r, p) and r not in ANALYSES and "bsr" not in r],
-    ids=str,
-)
-def test_host_and_device_overloads_agree_with_c(context, lib, routine):
-    example = Example(lib, routine)
-    want = example.result()
-    for mode in cs.cusparsePointerMode:
-        context.SetPointerMode(mode)
-        args = overload(example, device_scalars=mode == cs.cusparsePointerMode.Device)
-        if "info" in args:
-            analysis = f"{example.family}_analysis" if f"{example.family}_analysis" in ANALYSES else "csrsv_analysis"
-            method(context, analysis)(*(overload(Example(lib, analysis)) | {"info": args["info"]}).values())
-        assert method(context, routine)(*args.values()) is None
-        assert {name: contents(args[name], host.dtype).tobytes() for name, host in example.host.items()} == want
+    objects = {"transA": N, "descrA": cs.CudaSparseMatrixDescriptor(), "info": cs.CudaSparseSolveAnalysisInfo()}
+    return args | {name: value for name, value in objects.items() if name in args}
 
 
 def test_a_dot_product_by_reference(context, precision):
