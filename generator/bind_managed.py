@@ -22,7 +22,7 @@ def pair_enums(listing: ManagedClass, enums: Sequence[Enum]) -> Iterator[tuple[E
 
 
 def bind_class(managed: model.Managed, notes: Table, library: model.Library) -> model.Managed:
-    """Every overload is bound, whether or not its routine is written yet."""
+    """Binds each overload to a declaration, which needs no notes for that."""
     notes.allow(("by_hand", "lengths", "methods", "owners"))
     listing, by_hand = managed.listing, notes.strings("by_hand")
     notes.table("methods").allow((member.name for member in listing.members), f"{listing.name} has no method")

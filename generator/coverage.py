@@ -1,10 +1,11 @@
-"""Which declared names exist so far."""
+"""Which declared names exist. A build needs them all."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from textwrap import fill
 
 from generator import model
+from generator.declarations import SpecError
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +28,15 @@ def measure(libraries: Sequence[model.Library]) -> Iterator[Coverage]:
             members = managed.listing.members
             missing = tuple(each.name for each in members if each not in bound and each.name not in managed.by_hand)
             yield Coverage(f"{managed.listing.name}, C# members", len(members), missing)
+
+
+def require_all(libraries: Sequence[model.Library]) -> None:
+    """Every C# member is bound to a declaration, so this covers them too."""
+    for library in libraries:
+        routines = library.routines
+        for each in library.declarations:
+            if each.pattern not in routines:
+                raise SpecError(each.origin, f"{each.pattern} has no routine; write its notes in a .toml file here")
 
 
 def report(libraries: Sequence[model.Library]) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from generator import model
+from generator.coverage import require_all
 from generator.describe import BANNER
 from generator.emit_catalog import catalog_module
 from generator.emit_cupy import cupy_module
@@ -55,6 +56,7 @@ def drop_in_files(libraries: Sequence[model.Library], headers: Sequence[Header])
 def generate(spec: Path = SPEC, package: Path = PACKAGE) -> list[Path]:
     """Return the files written. One that is up to date is left alone, so that Cython does not rebuild it."""
     libraries = load(spec)
+    require_all(libraries)
     headers = load_headers(spec, libraries)
     texts = [*files(libraries), *(drop_in_files(libraries, headers) if headers else ())]
     wanted = {package / name: text for name, text in texts}

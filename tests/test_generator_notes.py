@@ -129,7 +129,21 @@ def test_overloads_of_two_lengths_share_one_method(spec):
     assert "{1: self._Count_1, 2: self._Count_2}" in methods["Count"]
 
 
+def note_the_rest(spec):
+    (spec / "toy" / "more.toml").write_text(
+        'title = "More."\n[routines."toy<t>unwritten"]\nsummary = "New."\nruns = "more.run(call, A)"\n'
+        'arguments.A = { about = "a vector", direction = "out", vector = "1" }\n'
+    )
+
+
+def test_a_declaration_with_no_routine_stops_the_build(spec, tmp_path):
+    with pytest.raises(SpecError, match=r"declarations\.txt:7: toy<t>unwritten has no routine"):
+        generate(spec, tmp_path / "generated")
+    assert not (tmp_path / "generated").exists()
+
+
 def test_only_changed_files_are_written_and_stale_ones_go(spec, tmp_path):
+    note_the_rest(spec)
     package = tmp_path / "generated"
     assert {path.name for path in generate(spec, package)} >= {"toy.py", "toy_family.pyx", "toy_types.py"}
     stale, built = package / "toy_gone.cpython.so", package / "toy_family.cpython.so"
@@ -142,13 +156,15 @@ def test_only_changed_files_are_written_and_stale_ones_go(spec, tmp_path):
 
 
 def test_a_new_family_leaves_the_others_alone(spec, tmp_path):
+    note_the_rest(spec)
     generate(spec, tmp_path / "generated")
-    (spec / "toy" / "more.toml").write_text(
-        'title = "More."\n[routines."toy<t>unwritten"]\nsummary = "New."\nruns = "more.run(call, A)"\n'
-        'arguments.A = { about = "a vector", direction = "out", vector = "1" }\n'
+    with (spec / "toy" / "declarations.txt").open("a") as listing:
+        listing.write("[-] toyReset(toy_t handle)\n")
+    (spec / "toy" / "new.toml").write_text(
+        'title = "New."\n[routines.toyReset]\nsummary = "New."\nruns = "new.run(call)"\n'
     )
     written = [path.name for path in generate(spec, tmp_path / "generated") if path.suffix == ".pyx"]
-    assert written == ["toy_more.pyx"]
+    assert written == ["toy_new.pyx"]
 
 
 @pytest.mark.parametrize(

@@ -45,9 +45,12 @@ def test_each_noted_name_has_its_signature_and_summary(library):
             assert symbol.name in module.__all__
 
 
-def test_a_method_exists_exactly_when_its_routine_does():
-    routines = LIBRARIES["cusparse"].routines
-    written = {form.overloads[0].name for form in FORMS if form.declaration.pattern in routines}
+def test_nothing_is_missing():
+    assert [part.missing for part in measure(LIBRARIES.values()) if part.missing] == []
+
+
+def test_the_context_has_the_listings_methods_and_no_others():
+    written = {form.overloads[0].name for form in FORMS}
     public = {name for name in dir(managedcuda.CudaSparseContext) if not name.startswith("_")}
     assert public == written | {"Dispose", "Handle"}
 
