@@ -130,10 +130,7 @@ cdef bint place(Call call, Words words) except -1:
 
 
 cdef bint is_on_device(uintptr_t address) noexcept:
-    cdef int ordinal = HOST
-    if driver == NULL or driver.cuPointerGetAttribute(&ordinal, cu.POINTER_DEVICE_ORDINAL, address):
-        return False
-    return ordinal >= 0
+    return driver != NULL and cu.owning_device(driver, address) >= 0
 
 
 cdef bint has_context() noexcept:

@@ -125,9 +125,8 @@ cdef class Driver(Runtime):
         return len(self.devices)
 
     cpdef int device_of(self, uintptr_t address) except -2:
-        cdef int ordinal = HOST
-        cdef int status = api.cuPointerGetAttribute(&ordinal, cu.POINTER_DEVICE_ORDINAL, address)
-        return ordinal if status == 0 and ordinal >= 0 else HOST
+        cdef int ordinal = cu.owning_device(&api, address)
+        return ordinal if ordinal >= 0 else HOST
 
     cpdef int multiprocessors(self, int device) except -1:
         return self.open(device).multiprocessors

@@ -11,6 +11,7 @@ cdef enum:  # from cuda.h
     MAX_SHARED_MEMORY_OPTIN = 97
     FUNCTION_STATIC_SHARED = 1
     FUNCTION_MAX_DYNAMIC_SHARED = 8
+    POINTER_MEMORY_TYPE = 2
     POINTER_DEVICE_ORDINAL = 9
     POOL_RELEASE_THRESHOLD = 4
     EVENT_DISABLE_TIMING = 2
@@ -53,7 +54,7 @@ cdef struct Api:
     int (*cuMemFreeAsync)(Handle, Handle) noexcept nogil
     int (*cuMemsetD8Async)(Handle, unsigned char, size_t, Handle) noexcept nogil
     int (*cuMemcpyAsync)(Handle, Handle, size_t, Handle) noexcept nogil
-    int (*cuPointerGetAttribute)(void*, int, Handle) noexcept nogil
+    int (*cuPointerGetAttributes)(unsigned, int*, void**, Handle) noexcept nogil
     int (*cuStreamSynchronize)(Handle) noexcept nogil
     int (*cuStreamIsCapturing)(Handle, int*) noexcept nogil
     int (*cuStreamWaitEvent)(Handle, Handle, unsigned) noexcept nogil
@@ -69,3 +70,14 @@ cdef struct Api:
 
 
 cdef Api* bound() except NULL
+
+
+# The device that allocated or registered an address, or -1. Pageable memory has the type 0 here, whereas the call for
+# a single attribute fails on it, which compute-sanitizer reports.
+cdef inline int owning_device(const Api* api, Handle address) noexcept nogil:
+    cdef int memory_type = 0, ordinal = -1
+    cdef int wanted[2]
+    cdef void* answers[2]
+    wanted[0], wanted[1] = POINTER_MEMORY_TYPE, POINTER_DEVICE_ORDINAL
+    answers[0], answers[1] = &memory_type, &ordinal
+    return max(ordinal, -1) if api.cuPointerGetAttributes(2, wanted, answers, address) == 0 and memory_type else -1

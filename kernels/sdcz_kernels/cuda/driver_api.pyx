@@ -23,7 +23,7 @@ cdef Api* bound() except NULL:
     bind(library, b"cuMemFreeAsync", &api.cuMemFreeAsync)
     bind(library, b"cuMemsetD8Async", &api.cuMemsetD8Async)
     bind(library, b"cuMemcpyAsync", &api.cuMemcpyAsync)
-    bind(library, b"cuPointerGetAttribute", &api.cuPointerGetAttribute)
+    bind(library, b"cuPointerGetAttributes", &api.cuPointerGetAttributes)
     bind(library, b"cuStreamSynchronize", &api.cuStreamSynchronize)
     bind(library, b"cuStreamIsCapturing", &api.cuStreamIsCapturing)
     bind(library, b"cuStreamWaitEvent", &api.cuStreamWaitEvent)
