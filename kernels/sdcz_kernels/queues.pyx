@@ -107,6 +107,10 @@ cpdef Devices cuda_devices():
     return _devices
 
 
+def cuda_has_started() -> bool:
+    return _devices is not None
+
+
 def replace_devices(devices: Devices | None) -> Devices | None:
     """Put another runtime in the driver's place and return the one before. Tests install their emulator with this."""
     global _devices

@@ -20,7 +20,9 @@ from sdcz_kernels.queues cimport HOST, Block, cuda_devices
 from sdcz_kernels.views cimport Precision, unbounded
 
 from sdcz._core.errors import Refusal
+from sdcz._core.settings import get_backend
 from sdcz_kernels.errors import BadData, DeviceError, Unavailable
+from sdcz_kernels.queues import cuda_has_started, replace_devices
 
 # The driver alone tells whether a caller uses CUDA, so that one that does not never waits for CuPy to be imported.
 cdef cu.Api* driver = NULL
@@ -123,9 +125,10 @@ cdef bint place(Call call, Words words) except -1:
             call.device, call.fallback = cuda_devices().current_device(), NOWHERE
             break
         call.fallback = HOST
-    if words.created >= 0 and call.parameter(words.created).conversion == signatures.HANDLE and not chosen:
-        if words.needs_device or has_context():
-            cuda_devices()  # callers check the status of Create, and do not time it
+    if words.created >= 0 and call.parameter(words.created).conversion == signatures.HANDLE:
+        if get_backend() == "cuda" if chosen else words.needs_device or is_cuda_running():
+            # Callers check the status of Create and do not time it, and they must call it again in a new context.
+            replace_devices(cuda_devices().for_current_context())
     return has_data
 
 
@@ -133,9 +136,10 @@ cdef bint is_on_device(uintptr_t address) noexcept:
     return driver != NULL and cu.owning_device(driver, address) >= 0
 
 
-cdef bint has_context() noexcept:
+cdef bint is_cuda_running() except -1:
+    """Whether this thread has a context, or the backend has started and so may hold one that is out of date."""
     cdef cu.Handle context = 0
-    return driver != NULL and driver.cuCtxGetCurrent(&context) == 0 and context != 0
+    return driver != NULL and driver.cuCtxGetCurrent(&context) == 0 and (context != 0 or cuda_has_started())
 
 
 cdef int hand_over_objects(Call call, Words words) except -1:

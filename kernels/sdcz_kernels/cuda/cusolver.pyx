@@ -105,10 +105,10 @@ class Handles(threading.local):
             return None
         if Handles.loaded is None:
             Handles.loaded = load()
-        handles = vars(self)
-        if Handles.loaded and q.device not in handles:
-            handles[q.device] = Cusolver(q.device)
-        return handles.get(q.device)
+        handles, key = vars(self), (runtime, q.device)  # a new runtime means a new context
+        if Handles.loaded and key not in handles:
+            handles[key] = Cusolver(q.device)
+        return handles.get(key)
 
 
 PRIMITIVES = Handles()

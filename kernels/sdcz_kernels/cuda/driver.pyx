@@ -27,22 +27,34 @@ cdef int check(int status, str doing) except -1:
     raise DeviceError(f"CUDA error {status} while {doing}: {text.decode() if text else 'unknown error'}")
 
 
+cdef Handle primary_context(int ordinal) except 0:
+    cdef Handle context = 0
+    check(api.cuDevicePrimaryCtxRetain(&context, ordinal), "opening the device")
+    return context
+
+
+cdef object identity(Handle context):
+    """What tells a context from a later one at the same address, or None if it has been destroyed."""
+    cdef unsigned long long number = 0
+    return None if api.cuCtxGetId(context, &number) else number
+
+
 @cython.final
 cdef class Device:
     cdef int ordinal, multiprocessors, shared_memory
     cdef str arch
     cdef bint overlaps
     cdef Handle context, pool
+    cdef object identity
 
-    def __init__(self, ordinal: int) -> None:
-        self.ordinal = ordinal
+    def __init__(self, ordinal: int, context: int) -> None:
+        self.ordinal, self.context, self.identity = ordinal, context, identity(context)
         self.multiprocessors = self.attribute(cu.MULTIPROCESSOR_COUNT)
         self.shared_memory = self.attribute(cu.MAX_SHARED_MEMORY_OPTIN)
         self.arch = f"sm_{self.attribute(cu.CAPABILITY_MAJOR)}{self.attribute(cu.CAPABILITY_MINOR)}"
         cdef int version = 0
         check(api.cuDriverGetVersion(&version), "querying the driver")
         self.overlaps = self.attribute(cu.CAPABILITY_MAJOR) >= 9 and version >= 12030  # graphs have it from 12.3 on
-        check(api.cuDevicePrimaryCtxRetain(&self.context, self.ordinal), "opening the device")
         cdef int mode = cu.CAPTURE_RELAXED
         api.cuThreadExchangeStreamCaptureMode(&mode)  # the first call may come inside a capture
         try:
@@ -108,8 +120,21 @@ cdef class Driver(Runtime):
 
     cdef inline Device open(self, int ordinal):
         if self.devices[ordinal] is None:
-            self.devices[ordinal] = Device(ordinal)
+            self.devices[ordinal] = Device(ordinal, primary_context(ordinal))
         return <Device>self.devices[ordinal]
+
+    def for_current_context(self) -> Runtime:
+        cdef int ordinal = self.current_device()
+        cdef Handle context = 0
+        api.cuCtxGetCurrent(&context)
+        if context == 0 or identity(context) is None:
+            context = primary_context(ordinal)
+        known = self.devices[ordinal]
+        if known is not None and (<Device>known).identity == identity(context):
+            return self
+        cdef Driver driver = self if known is None else Driver()
+        driver.devices[ordinal] = Device(ordinal, context)
+        return driver
 
     cpdef int current_device(self) except -1:
         return self.get_device()

@@ -46,6 +46,7 @@ cdef struct Api:
     int (*cuDeviceTotalMem_v2)(size_t*, int) noexcept nogil
     int (*cuDevicePrimaryCtxRetain)(Handle*, int) noexcept nogil
     int (*cuCtxGetCurrent)(Handle*) noexcept nogil
+    int (*cuCtxGetId)(Handle, unsigned long long*) noexcept nogil
     int (*cuCtxSetCurrent)(Handle) noexcept nogil
     int (*cuCtxSynchronize)() noexcept nogil
     int (*cuMemPoolCreate)(Handle*, const void*) noexcept nogil

@@ -15,6 +15,7 @@ cdef Api* bound() except NULL:
     bind(library, b"cuDeviceTotalMem_v2", &api.cuDeviceTotalMem_v2)
     bind(library, b"cuDevicePrimaryCtxRetain", &api.cuDevicePrimaryCtxRetain)
     bind(library, b"cuCtxGetCurrent", &api.cuCtxGetCurrent)
+    bind(library, b"cuCtxGetId", &api.cuCtxGetId)
     bind(library, b"cuCtxSetCurrent", &api.cuCtxSetCurrent)
     bind(library, b"cuCtxSynchronize", &api.cuCtxSynchronize)
     bind(library, b"cuMemPoolCreate", &api.cuMemPoolCreate)

@@ -32,6 +32,10 @@ cdef class Runtime(Devices):
     def device_count(self) -> int:
         raise NotImplementedError
 
+    def for_current_context(self) -> Runtime:
+        """This runtime or, if the caller has reset the device or made a context of its own, a new one for that."""
+        return self
+
     cpdef int multiprocessors(self, int device) except -1:
         raise NotImplementedError
 
