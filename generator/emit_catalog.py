@@ -6,7 +6,8 @@ from generator import model
 from generator.describe import BANNER
 from generator.emit_cupy import cupy_name
 
-_Row = tuple[str, tuple[str, str, str, bool]]
+_Row = tuple[str, tuple[str, str, str]]
+_CURRENT = model.History("", "")
 
 
 def catalog_module(libraries: Sequence[model.Library]) -> str:
@@ -16,39 +17,41 @@ def catalog_module(libraries: Sequence[model.Library]) -> str:
         "MANAGED_NAMES": [row for library in sparse for row in _methods(library)],
         "CUPY_NAMES": [(cupy_name(name), facts) for library in sparse for name, facts in _functions(library)],
     }
-    lines = [
-        BANNER,
-        '"""Each name has its library, the releases that deprecated and removed it, and whether sdcz has it."""',
-    ]
+    lines = [BANNER, '"""Each name has its library, and the releases that deprecated and removed it or ""."""']
     for title, rows in tables.items():
-        lines += ["", f"{title}: dict[str, tuple[str, str, str, bool]] = {{"]
+        lines += ["", f"{title}: dict[str, tuple[str, str, str]] = {{"]
         lines += [*(f"    {name!r}: {facts!r}," for name, facts in dict(rows).items()), "}"]
     return "\n".join(lines) + "\n"
 
 
-def _facts(library: model.Library, routine: model.Routine | None) -> tuple[str, str, str, bool]:
-    history = routine.history if routine else model.History("", "")
-    return library.name, history.deprecated, history.removed, routine is not None
+def _row(name: str, library: model.Library, history: model.History) -> _Row:
+    return name, (library.name, history.deprecated, history.removed)
 
 
 def _functions(library: model.Library) -> Iterator[_Row]:
     """Patterns such as cusparse<t>csrmv are listed too, for callers that paste names together."""
-    routines = library.routines
-    for declaration in library.declarations:
-        facts = _facts(library, routines.get(declaration.pattern))
-        yield from ((name, facts) for name in (declaration.pattern, *(each.name for each in declaration.symbols)))
+    for pattern, routine in library.routines.items():
+        names = (pattern, *(symbol.name for symbol in routine.declaration.symbols))
+        yield from (_row(name, library, routine.history) for name in names)
 
 
 def _types(library: model.Library) -> Iterator[_Row]:
+    """The opaque types, and each enum that went with the last routine to use it."""
     routines = library.routines
-    return ((kind.name, _facts(library, routines.get(kind.create))) for kind in library.objects)
+    yield from (_row(kind.name, library, routines[kind.create].history) for kind in library.objects)
+    for enum in library.enums:
+        users = [
+            each for each in routines.values() if enum.name in {param.type.base for param in each.declaration.params}
+        ]
+        if users and enum.name.startswith(library.name) and all(each.history.removed for each in users):
+            history = max((each.history for each in users), key=lambda each: float(each.removed))
+            yield from (_row(name, library, history) for name in (enum.name, *dict(enum.members)))
 
 
 def _methods(library: model.Library) -> Iterator[_Row]:
     assert library.managed
     routines = library.routines
     for form in library.managed.forms:
-        yield form.overloads[0].name, _facts(library, routines.get(form.declaration.pattern))
-    for owner in library.managed.owners:
-        yield owner.name, _facts(library, routines.get(owner.type.create))
-    yield library.managed.listing.name, (library.name, "", "", True)
+        yield _row(form.overloads[0].name, library, routines[form.declaration.pattern].history)
+    yield from (_row(each.name, library, routines[each.type.create].history) for each in library.managed.owners)
+    yield _row(library.managed.listing.name, library, _CURRENT)

@@ -96,6 +96,11 @@ def test_each_language_is_read_in_its_own_way(scan, tmp_path, name, text, uses, 
     assert advice in report["advice"][-1]
 
 
+def test_an_enum_goes_with_the_last_routine_that_used_it(scan, tmp_path):
+    (tmp_path / "a.c").write_text("CUSPARSE_HYB_PARTITION_MAX; cusparseAlgMode_t a; CUSPARSE_INDEX_BASE_ONE;")
+    assert [use["removed"] for use in scan(tmp_path)["uses"]] == ["11.0", "12.0"]
+
+
 def test_a_short_name_counts_only_in_its_namespace(scan, tmp_path):
     (tmp_path / "a.cpp").write_text("cuBLAS_MFs::gemv_batched();\nompBLAS::ger_batched();\nmagma_dgetrf(m);")
     (tmp_path / "b.cpp").write_text("cusparseContext c; copy_batched();")

@@ -9,12 +9,10 @@ from dataclasses import asdict, dataclass, field
 from sdcz._commands import CommandError, sources
 from sdcz._generated.catalog import C_NAMES, CUPY_NAMES, MANAGED_NAMES
 
-Facts = tuple[
-    str, str, str, bool
-]  # the library, the releases that deprecated and removed a name, and whether we have it
+Facts = tuple[str, str, str]  # the library, and the releases that deprecated and removed a name
 
 _THREAD_CALLS = ("Synchronize", "Exit", "SetLimit", "GetLimit", "SetCacheConfig", "GetCacheConfig")
-_C_NAMES = C_NAMES | {f"cudaThread{name}": ("cudart", "10.0", "13.0", True) for name in _THREAD_CALLS}
+_C_NAMES = C_NAMES | {f"cudaThread{name}": ("cudart", "10.0", "13.0") for name in _THREAD_CALLS}
 # Fortran ignores case, and NVIDIA's wrappers for it put underscores between the words.
 _FORTRAN_NAMES = {name.lower().replace("_", ""): facts for name, facts in _C_NAMES.items()}
 
@@ -51,6 +49,14 @@ class Use:
     removed: str | None
     provided: bool
 
+    @property
+    def verdict(self) -> str:
+        if not self.provided:
+            return "NOT provided"  # nor is its history known
+        if self.removed:
+            return f"removed in CUDA {self.removed}, provided"
+        return f"deprecated in CUDA {self.deprecated}, provided" if self.deprecated else "not removed, provided"
+
 
 @dataclass
 class Report:
@@ -79,10 +85,7 @@ class Report:
 
     def as_lines(self) -> Iterator[str]:
         for use in self.uses:
-            fate = f"removed in CUDA {use.removed}" if use.removed else "not removed"
-            if use.deprecated and not use.removed:
-                fate = f"deprecated in CUDA {use.deprecated}"
-            yield f"{use.file}:{use.line}: {use.name}, {fate}, {'provided' if use.provided else 'NOT provided'}"
+            yield f"{use.file}:{use.line}: {use.name}, {use.verdict}"
         yield from (f"{each['file']}: not read: {each['error']}" for each in self.unreadable)
         names = {use.name: use for use in self.uses}.values()
         removed, lacking = sum(bool(use.removed) for use in names), sum(not use.provided for use in names)
@@ -117,10 +120,12 @@ def _uses(path: str, text: sources.Text, language: sources.Language) -> list[Use
     mentions = {word for word in (b"cuBLAS_MFs", b"CudaSparse", b"cupy") if text.find(word) >= 0}
     for word, start, end in sources.words(text, language):
         name = _PASTED.sub("<t>", word) if "#" in word else word
-        if found := _identify(name, _Place(text, start, end), language.name, mentions):
+        place = _Place(text, start, end)
+        ours = _identify(name, place, language.name, mentions)
+        if found := ours or _other_name(name, place, language.name):
             line, counted = line + text[counted:start].count(b"\n"), start
-            binding, (library, deprecated, removed, provided) = found
-            uses.append(Use(path, line, name, binding, library, deprecated or None, removed or None, provided))
+            binding, (library, deprecated, removed) = found
+            uses.append(Use(path, line, name, binding, library, deprecated or None, removed or None, bool(ours)))
     return uses
 
 
@@ -151,9 +156,12 @@ def _identify(name: str, place: _Place, language: str, mentions: set[bytes]) -> 
         return language, MANAGED_NAMES[name]
     if language == "Python" and b"cupy" in mentions and (facts := _cupy_facts(name, place)):
         return "CuPy", facts
-    if (other := _OTHERS.match(name)) and place.is_called:
-        return language, (other[other.lastindex or 0], "", "", False)
     return None
+
+
+def _other_name(name: str, place: _Place, language: str) -> tuple[str, Facts] | None:
+    other = _OTHERS.match(name)
+    return (language, (other[other.lastindex or 0], "", "")) if other and place.is_called else None
 
 
 def _cupy_facts(name: str, place: _Place) -> Facts | None:

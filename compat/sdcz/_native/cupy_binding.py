@@ -10,23 +10,9 @@ from sdcz._generated.cusparse_types import cusparseStatus_t
 
 _BINDING = "cupy_backends.cuda.libs.cusparse"
 
-# Each function of cupyx.cusparse that went with a CUDA release, and a function of the binding that it calls.
-_RESTORABLE = {
-    "csc2csr": "dcsr2csc",
-    "csc2dense": "dcsc2dense",
-    "csr2csc": "dcsr2csc",
-    "csr2dense": "dcsr2dense",
-    "csrgeam": "dcsrgeam",
-    "csrgemm": "dcsrgemm",
-    "csrgemm2": "dcsrgemm2",
-    "csrmm": "dcsrmm",
-    "csrmm2": "dcsrmm2",
-    "csrmv": "dcsrmv",
-    "csrsm2": "dcsrsm2_solve",
-    "dense2csc": "ddense2csc",
-    "dense2csr": "ddense2csr",
-}
-_TRUSTING = {"csc2dense", "csr2dense", "csrmm", "csrmm2", "csrmv"}  # these would misread 64-bit indices
+# The functions of cupyx.cusparse that went with a CUDA release. The first kind would misread 64-bit indices.
+_TRUSTING = {"csc2dense", "csr2dense", "csrmm", "csrmm2", "csrmv"}
+_CAREFUL = {"csc2csr", "csr2csc", "csrgeam", "csrgemm", "csrgemm2", "csrsm2", "dense2csc", "dense2csr"}
 
 
 class CuSparseError(RuntimeError):
@@ -59,7 +45,7 @@ def install(functions: Mapping[str, Callable[..., object]]) -> None:
     binding = import_module(_BINDING)
     for name, restored in functions.items():
         setattr(binding, name, restored)
-    names = {name for name, needed in _RESTORABLE.items() if needed in functions and hasattr(wrappers, name)}
+    names = {name for name in _TRUSTING | _CAREFUL if hasattr(wrappers, name)}
     for name in names & _TRUSTING:
         setattr(wrappers, name, _for_int32(getattr(wrappers, name)))
     wrappers.check_availability = _also_available(wrappers.check_availability, names)
