@@ -1,6 +1,10 @@
 """The mathematics of muSOLVER's routines, held to LAPACK's rules and thresholds."""
 
+import os
+import subprocess
+import sys
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -225,3 +229,15 @@ def test_fewer_rows_than_columns(solver):
     _, x, info = solver.least_squares(N, [[[1, 1]]], [[[2]]])
     assert info == [0]
     assert_within(x, np.ones((1, 2, 1)), solver.precision.rounding(2))
+
+
+def test_the_kernels_for_processors_without_avx2():
+    tests = [
+        __file__,
+        Path(__file__).with_name("test_cublas_mfs.py"),
+        "-k",
+        "small_order or rectangles or shape or gemv",
+    ]
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--backend", "cpu", *tests]
+    done = subprocess.run(command, env=os.environ | {"SDCZ_NO_AVX2": "1"}, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout

@@ -19,10 +19,10 @@ cdef extern from "sdcz_kernels/cpu/src/lu_solve.h" nogil:
 cdef extern from "sdcz_kernels/cpu/src/least_squares.h" nogil:
     int least_squares "sdcz::run<sdcz::LeastSquares>"(const void*, int64_t, int64_t) noexcept
 
-# One matrix with more rows than this goes to LAPACK.
+# One matrix with more rows than this goes to LAPACK, unless it has no more right-hand sides than that.
 cdef enum:
-    OWN_FACTOR_ROWS = 96
-    OWN_SOLVE_ROWS = 16
+    OWN_ROWS = 96
+    OWN_SIDES = 3
 
 
 cdef inline double work(Matrices a, double passes) noexcept:
@@ -63,12 +63,12 @@ cdef class CpuDenseSolvers(DenseSolvers):
         return -1
 
     cdef int factor_one(self, Queue q, Precision p, Dense a, int* pivots, int* info) except -1:
-        if a.rows > OWN_FACTOR_ROWS and pivots != NULL:
+        if a.rows > OWN_ROWS and pivots != NULL:
             return (<DenseSolvers>q.primitives("lapack")).factor_one(q, p, a, pivots, info)
         return DenseSolvers.factor_one(self, q, p, a, pivots, info)
 
     cdef int solve_one(self, Queue q, Precision p, Operation op, Dense lu, int* pivots, Dense b) except -1:
-        if lu.rows > OWN_SOLVE_ROWS and pivots != NULL:
+        if lu.rows > OWN_ROWS and b.cols > OWN_SIDES and pivots != NULL:
             return (<DenseSolvers>q.primitives("lapack")).solve_one(q, p, op, lu, pivots, b)
         return DenseSolvers.solve_one(self, q, p, op, lu, pivots, b)
 

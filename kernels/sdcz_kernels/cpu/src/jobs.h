@@ -79,8 +79,9 @@ int first_zero_on_diagonal(Matrix<T> a) {
 template <typename Kernel>
 int run_range(const Job& job, Index first, Index last) {
     using T = typename Kernel::Value;
-    void* memory = std::calloc(Kernel::elements(job) * sizeof(T) + 64, 1);
-    if (!memory) return 1;
+    const size_t size = Kernel::elements(job) * sizeof(T);
+    void* memory = size ? std::calloc(size + 64, 1) : nullptr;
+    if (size && !memory) return 1;
     T* workspace = reinterpret_cast<T*>((reinterpret_cast<uintptr_t>(memory) + 63) / 64 * 64);
     for (Index item = first; item < last; ++item) Kernel::run(job, item, workspace);
     std::free(memory);

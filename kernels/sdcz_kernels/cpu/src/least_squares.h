@@ -1,6 +1,6 @@
 // Householder QR of a tall matrix, stored as LAPACK stores it, and the solutions that it gives.
 #pragma once
-#include "jobs.h"
+#include "substitution.h"
 
 namespace sdcz {
 
@@ -62,16 +62,6 @@ struct LeastSquares {
         });
     }
 
-    static void solve_with_r(Matrix<T> r, T* c, bool adjoint) {
-        for (Index step = 0; step < r.cols; ++step) {
-            const Index k = adjoint ? step : r.cols - 1 - step;
-            T known = 0;
-            if (adjoint) dots<Bytes, 1>(&known, &r(0, k), true, c, 0, k);
-            c[k] = (c[k] - known) / r(k, k);
-            if (!adjoint) subtract_multiple<Bytes>(c, &r(0, k), c[k], k);
-        }
-    }
-
     static void run(const Job& job, Index member, T* work) {
         const Matrix<T> a = job.a.at<T>(member), b = job.x.at<T>(member);
         const bool adjoint = job.transposed;
@@ -88,7 +78,7 @@ struct LeastSquares {
         }
         copy(a, w);
         if ((job.info[member] = first_zero_on_diagonal(w))) return;
-        for (Index j = n; j < last; ++j) solve_with_r(w, &w(0, j), adjoint);
+        for (Index j = n; j < last; ++j) substitute<Bytes>(w, true, adjoint, adjoint, &w(0, j));
         for (Index k = n - 1; adjoint && k >= 0; --k) reflect(w, k, tau[k], n, last, v);
         copy(b, sides, job.conjugated);
     }

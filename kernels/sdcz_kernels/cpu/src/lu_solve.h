@@ -1,6 +1,6 @@
 // Solves and inverses from LU factors. Both work on strips of rows, x L U = b, so that every step is on whole vectors.
 #pragma once
-#include "jobs.h"
+#include "substitution.h"
 
 namespace sdcz {
 
@@ -93,13 +93,13 @@ struct Invert : Strips<T, Bytes> {
     }
 };
 
-// a, pivots, x, transposed, conjugated. The right-hand sides become the rows of a strip.
+// a, pivots, x, transposed, conjugated. Unless they are few, the right-hand sides become the rows of a strip.
 template <typename T, int Bytes>
 struct Solve : Strips<T, Bytes> {
     using Base = Strips<T, Bytes>;
-    static constexpr int HEIGHT = Base::HEIGHT;
+    static constexpr int HEIGHT = Base::HEIGHT, FEW = 4;
 
-    static Index elements(const Job& job) { return (HEIGHT + 2) * Index(job.a.rows); }
+    static Index elements(const Job& job) { return job.x.cols < FEW ? 0 : (HEIGHT + 2) * Index(job.a.rows); }
 
     static void swap_rows(Matrix<T> b, const int* pivots, bool undo) {
         for (Index j = 0; pivots && j < b.cols; ++j)
@@ -112,9 +112,12 @@ struct Solve : Strips<T, Bytes> {
     static void run(const Job& job, Index member, T* work) {
         const Matrix<T> a = job.a.at<T>(member), b = job.x.at<T>(member);
         const Index n = a.rows;
-        const Reciprocal<T>* divisors = Base::divisors_of(a, work + HEIGHT * n);
+        const bool few = b.cols < FEW;
+        const Reciprocal<T>* divisors = few ? nullptr : Base::divisors_of(a, work + HEIGHT * n);
         if (!job.transposed) swap_rows(b, job.pivots.pivots(member), false);
-        for (Index first = 0; first < b.cols; first += HEIGHT) {
+        for (Index j = 0; few && j < b.cols; ++j)
+            for (int pass = 0; pass < 2; ++pass) substitute<Bytes>(a, pass != job.transposed, job.transposed, job.conjugated, &b(0, j));
+        for (Index first = 0; !few && first < b.cols; first += HEIGHT) {
             const Index sides = std::min<Index>(HEIGHT, b.cols - first);
             const Matrix<T> given = {&b(0, first), n, sides, 1, b.col_stride}, strip = {work, n, sides, HEIGHT, 1};
             std::fill_n(work, HEIGHT * n, T(0));

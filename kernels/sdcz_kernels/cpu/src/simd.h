@@ -118,17 +118,20 @@ void dots(T* sums, const T* x, bool conjugated, const T* a, Index ld, Index leng
         for (int c = 0; c < Cols; ++c) sums[c] = sums[c] + conjugate(x[i], conjugated) * a[c * ld + i];
 }
 
-// y -= factor x.
-template <int Bytes, typename T>
-void subtract_multiple(T* y, const T* x, T factor, Index length) {
+// y -= a x, for Cols columns of a.
+template <int Bytes, int Cols, typename T>
+void subtract_columns(T* y, const T* a, Index ld, const T* x, Index length) {
     using V = Lanes<T, Bytes>;
+    T factors[Cols];
+    std::copy_n(x, Cols, factors);
     Index i = 0;
     for (; i + V::SIZE <= length; i += V::SIZE) {
         V v = V::load(y + i);
-        v.subtract(V::load(x + i), factor);
+        for (int c = 0; c < Cols; ++c) v.subtract(V::load(a + c * ld + i), factors[c]);
         v.store(y + i);
     }
-    for (int rest = 1; rest < V::SIZE && i < length; ++rest, ++i) y[i] = y[i] - x[i] * factor;
+    for (int rest = 1; rest < V::SIZE && i < length; ++rest, ++i)
+        for (int c = 0; c < Cols; ++c) y[i] = y[i] - a[c * ld + i] * factors[c];
 }
 
 // Rows x Cols vectors of a matrix, held in registers.

@@ -22,7 +22,10 @@ struct Multiply {
             });
         } else {
             std::fill_n(sums, a.rows, T(0));
-            for (Index j = 0; j < a.cols; ++j) subtract_multiple<Bytes>(sums, &a(0, j), -work[j], a.rows);
+            for (Index j = 0; j < a.cols; ++j) work[j] = -work[j];
+            in_groups<4>(0, a.cols, [&](Index j, auto width) {
+                subtract_columns<Bytes, width.value>(sums, &a(0, j), a.col_stride, work + j, a.rows);
+            });
         }
         for (Index i = 0; i < y.rows; ++i) {
             const T term = alpha * conjugate(sums[i], job.conjugated);
@@ -42,7 +45,10 @@ struct AddOuterProduct {
         const Matrix<T> a = job.a.at<T>(member), y = job.y.at<T>(member);
         const T alpha = job.alpha.at<T>(member);
         copy({work, a.rows, 1, 1, 0}, job.x.at<T>(member));
-        for (Index j = 0; j < a.cols; ++j) subtract_multiple<Bytes>(&a(0, j), work, -(alpha * y(j)), a.rows);
+        for (Index j = 0; j < a.cols; ++j) {
+            const T factor = -(alpha * y(j));
+            subtract_columns<Bytes, 1>(&a(0, j), work, 0, &factor, a.rows);
+        }
     }
 };
 
