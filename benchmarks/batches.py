@@ -72,12 +72,16 @@ def agree(case: Case, x: Array, y: Array) -> None:
     verify(case, "check_agreement", x.size // 4, x, y)
 
 
+def _agree_with_factors(case: Case, lu: Batch, pivots: Array, x: Array, y: Array) -> None:
+    """L U x = P y."""
+    case.machine.loop("swap_sums", case.precision, lu.count, y, pivots, lu.rows)
+    agree(case, times(case, lu, times(case, lu, x, UPPER), UNIT_LOWER), y)
+
+
 def check_factors(case: Case, a: Batch, lu: Batch, pivots: Array, info: Array) -> None:
     verify(case, "check_zeros", a.count, info)
     probe = sums(case, case.random(a.cols * a.count))
-    permuted = times(case, a, probe)
-    case.machine.loop("swap_sums", case.precision, a.count, permuted, pivots, a.rows)
-    agree(case, times(case, lu, times(case, lu, probe, UPPER), UNIT_LOWER), permuted)
+    _agree_with_factors(case, lu, pivots, probe, times(case, a, probe))
 
 
 def check_inverse(case: Case, left: Batch, right: Batch) -> None:
@@ -88,6 +92,11 @@ def check_inverse(case: Case, left: Batch, right: Batch) -> None:
 
 def check_product(case: Case, a: Batch, x: Array, y: Array, op: str = "N") -> None:
     agree(case, times(case, a, sums(case, x), op=op), sums(case, y))
+
+
+def check_solution(case: Case, lu: Batch, pivots: Array, x: Array, b: Array) -> None:
+    """Against the factors, since the backward error of a solve grows with them."""
+    _agree_with_factors(case, lu, pivots, sums(case, x), sums(case, b))
 
 
 def check_least_squares(case: Case, a: Batch, b: Array, x: Array) -> None:

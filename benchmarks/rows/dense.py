@@ -130,6 +130,7 @@ def getrf(case: Case) -> Contest:
     if case.variant == "getrs":
         case.machine.copy(lu.values, a.values)
         ours.run()
+        ours.check()
         return _getrs(case, a, lu, pivots)
 
     def vendor() -> Side:
@@ -152,7 +153,7 @@ def getrf(case: Case) -> Contest:
 def _getrs(case: Case, a: Batch, lu: Batch, pivots: Array) -> Contest:
     n, b = a.rows, batches.random(case, a.rows, 1, 1)
     x, restore = batches.overwritten(case, b)
-    side = partial(Side, check=partial(batches.check_product, case, a, x.values, b.values), restore=restore)
+    side = partial(Side, check=partial(batches.check_solution, case, lu, pivots, x.values, b.values), restore=restore)
 
     def vendor() -> Side:
         return side(cusolver(case).prepare("getrs", 0, n, 1, lu.values, n, pivots, x.values, n, case.empty(1)))

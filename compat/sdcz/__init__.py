@@ -1,6 +1,7 @@
 """Legacy cuSPARSE and its relatives, under the vendors' names, on a CPU or an NVIDIA GPU.
 
-The routines are in `sdcz.cusparse` and `sdcz.managedcuda`. This module holds what they share.
+The routines are in `sdcz.cusparse`, `cusolver`, `musolver`, `magma`, `cublas_mfs` and `managedcuda`. This module holds
+what they share.
 """
 
 from sdcz._core.errors import Error

@@ -17,3 +17,7 @@ inline void admit_later() {}
 inline void await_earlier() {}
 inline void keep_waiting(unsigned = 0) { emulator::nap(); }
 inline double rough_reciprocal(double x) { return __hiloint2double(__double2hiint(1 / x), 0); }
+inline int fresh(int value) { return value; }
+inline void prefetch(const void*) {}
+template <typename T> inline void start_copy(T* target, const T* source) { *target = *source; }
+inline void finish_copies() {}

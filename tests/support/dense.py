@@ -264,7 +264,9 @@ def sweep_dense(lib, rng):
     with sdcz.options(check=True):
         for n in 3, 7, 13, 20, 29, 45:
             solver.check_square(rng, 3, n, (N, H))
-    with tuned(lu_panel_rows=32, lu_swap_rows=32, lu_inverse_bytes=0):
+    solver.check_square(rng, 2, 100, ())
+    solver.factor(np.sign(precision.random(rng, (2, 70, 40)).real))  # ties, for the exact election
+    with tuned(lu_block_rows=32, lu_swap_rows=32, lu_inverse_bytes=0):
         solver.check_square(rng, 2, 70, (N, H))
     for shared_bytes in 0, 1 << 18:
         with tuned(qr_shared_bytes=shared_bytes):

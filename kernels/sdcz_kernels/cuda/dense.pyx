@@ -12,10 +12,12 @@ from sdcz_kernels.views cimport ADJOINT, COMPLEX128, PLAIN, Dense, Operation, Pr
 
 from sdcz_kernels.cuda.tuning import TUNING
 
-cdef tuple SMALL_SHAPES = TUNING.lu_small_shapes
 cdef tuple SMALL_ORDERS = (4, 8, 16, 32)
-cdef Kernel FACTOR_SMALL = Kernel("dense/lu_small.cu", "factor_small<{T}, {V}>", [str(s)[1:-1] for s in SMALL_SHAPES])
-cdef Kernel PANEL = Kernel("dense/lu_panel.cu", "{V}<{T}>", ["factor_panel", "factor_tall_panel"])
+cdef Kernel FACTOR_SMALL = Kernel(
+    "dense/lu_small.cu", "factor_small<{T}, {V}>", [f"{n}, {n}" for n in SMALL_ORDERS] + ["32, 24"]
+)
+cdef Kernel FACTOR_COLUMNS = Kernel("dense/lu_panel.cu", "factor_columns<{T}>")
+cdef Kernel TALL_PANEL = Kernel("dense/lu_panel.cu", "factor_tall_panel<{T}>")
 cdef Kernel UPDATE = Kernel("dense/lu_blocked.cu", "update_trailing<{T}>")
 cdef Kernel SOLVE_BLOCKED = Kernel("dense/lu_blocked.cu", "solve_blocked<{T}>")
 cdef Kernel SOLVE_SMALL = Kernel("dense/lu_solve.cu", "solve_small<{T}>")
@@ -25,31 +27,58 @@ cdef Kernel FIND_BAD_PIVOT = Kernel("dense/swaps.cu", "find_bad_pivot")
 cdef Kernel INVERT_SMALL = Kernel("dense/inverse.cu", "invert_small<{T}, {V}>", SMALL_ORDERS)
 cdef Kernel FIND_ZERO = Kernel("dense/inverse.cu", "find_zero_diagonal<{T}>")
 cdef Kernel PLACE_INVERSE = Kernel("dense/inverse.cu", "place_inverse<{T}>")
-cdef Kernel LEAST_SQUARES = Kernel("dense/least_squares.cu", "least_squares<{T}, {V}>", ["int", "int64"])
+cdef Kernel INVERT_IN_PLACE = Kernel("dense/inverse.cu", "invert_in_place<{T}>")
+cdef Kernel LEAST_SQUARES_SMALL = Kernel("dense/least_squares.cu", "least_squares_small<{T}>")
+cdef Kernel LEAST_SQUARES = Kernel("dense/least_squares.cu", "least_squares<{T}>")
 
+cdef enum:
+    STATIC_BYTES = 1024  # of shared memory, in the kernels that take a row to a thread
+
+# These two are as in least_squares.cu.
 cdef struct Layout:
     int64_t ld
     int64_t spacing
     int group
     int team
 
+cdef struct Problems:
+    Matrices all
+    Matrices sides
+    int* info
+    int count
+    int adjoint
+    int conjugated
+
 
 cdef inline int panel_width(Precision p) noexcept:
     return 16 if p == COMPLEX128 else 32
 
 
-cdef Shape elimination(Queue q, Precision p, int rows, int64_t blocks) except *:
-    cdef int warps = 4
-    if blocks >= 4 * multiprocessors(q):
-        warps = max(1, min(rows // <int>TUNING.lu_warp_rows, 4))
-    return Shape(blocks, 32 * warps, (warps + 1) * 32 * (panel_width(p) * element_size(p) + 16))
+cdef inline int line_bytes(Precision p, int length) noexcept:
+    return length * element_size(p) + 16
+
+
+cdef Shape row_to_a_thread(Queue q, Precision p, int rows, int count) except *:
+    """It has no threads if there are too many rows."""
+    cdef int width = panel_width(p), threads = whole_warps(min(rows, 1024))
+    cdef int shared = (threads + width) * line_bytes(p, width) + threads * sizeof(int)
+    cdef bint fits = rows <= TUNING.lu_block_rows and shared + STATIC_BYTES <= shared_memory(q)
+    return Shape(count, threads if fits else 0, shared)
+
+
+cdef inline bint keeps_busy(Queue q, int rows, int count) except -1:
+    """Whether a block to a matrix is faster than spreading each matrix over the device."""
+    return rows <= TUNING.lu_lone_rows or count * <int64_t>TUNING.lu_spread >= multiprocessors(q)
+
+
+cdef inline Shape elimination(int rows, int64_t blocks) noexcept:
+    return Shape(blocks, min(whole_warps(rows), 128), 0)
 
 
 cdef int swap_rows(
     Queue q, Precision p, Matrices a, Batch pivots, int steps, int undo, int staggered, int count
 ) except -1:
-    cdef int width = panel_width(p), rows = a.rows - staggered * width
-    cdef int chunks = ceil_div(steps, width) - 1 if staggered else ceil_div(a.cols, width)
+    cdef int chunks = ceil_div(a.cols, panel_width(p)), rows = a.rows - staggered * panel_width(p)
     cdef Shape shape = Shape(<int64_t>chunks * count, whole_warps(rows) if rows <= TUNING.lu_swap_rows else 32, 0)
     return SWAP_ROWS.launch(q, p, 0, shape, pack(a, pivots, steps, undo, staggered, chunks)) if pivots.first else 0
 
@@ -58,7 +87,7 @@ cdef int solve_blocked(
     Queue q, Precision p, Matrices lu, int swapped, int conjugated, Matrices b, int inverting, int count
 ) except -1:
     cdef int chunks = ceil_div(b.cols, panel_width(p))
-    cdef Shape shape = elimination(q, p, lu.rows, <int64_t>chunks * count)
+    cdef Shape shape = elimination(lu.rows, <int64_t>chunks * count)
     return SOLVE_BLOCKED.launch(q, p, 0, shape, pack(lu, swapped, conjugated, b, inverting, chunks))
 
 
@@ -69,21 +98,28 @@ cdef inline int64_t staggered(int64_t length, int lanes) noexcept:
 
 cdef class CudaDenseSolvers(DenseSolvers):
     cdef int factor(self, Queue q, Precision p, Matrices a, Batch pivots, int* info, int count) except -1:
-        cdef int lanes, rows, cols, threads, chunks, first = 0, width = panel_width(p), steps = min(a.rows, a.cols)
-        for shape in TUNING.lu_small_shapes:
-            lanes, rows, cols, threads = shape
-            if a.rows <= lanes * rows and a.cols <= cols:
-                return FACTOR_SMALL.launch(
-                    q, p, SMALL_SHAPES.index(shape), Shape(ceil_div(<int64_t>count * lanes, threads), threads, 0),
-                    pack(a, pivots, info, count)
-                )
-        cdef int most_rows = TUNING.lu_panel_rows
-        while first < steps:
-            rows, chunks = a.rows - first, (a.cols - first - 1) // width
-            threads = whole_warps(min(rows, most_rows))
-            PANEL.launch(q, p, rows > most_rows, Shape(count, threads, 0), pack(a, first, pivots, info))
-            UPDATE.launch(q, p, 0, elimination(q, p, rows, <int64_t>chunks * count), pack(a, first, pivots, chunks))
-            first += min(width, steps - first)
+        cdef int order = max(a.rows, a.cols, 4), lanes = power_of_two(order, 32), threads = TUNING.LU_SMALL_THREADS
+        cdef Shape shape = Shape(ceil_div(<int64_t>count * lanes, threads), threads, 0)
+        if order <= 32:
+            variant = len(SMALL_ORDERS) if lanes == 32 and a.cols <= 24 else SMALL_ORDERS.index(lanes)
+            return FACTOR_SMALL.launch(q, p, variant, shape, pack(a, pivots, info, count))
+        # Right-looking steps, until one block can finish each matrix.
+        cdef int rows, cols, chunks, first = 0, width = panel_width(p), steps = min(a.rows, a.cols)
+        while True:
+            rows, cols = a.rows - first, a.cols - first
+            shape = row_to_a_thread(q, p, rows, count)
+            if not shape.threads or not keeps_busy(q, cols, count):
+                cols = min(cols, width)
+            if shape.threads:
+                FACTOR_COLUMNS.launch(q, p, 0, shape, pack(a, first, cols, pivots, info))
+            else:
+                TALL_PANEL.launch(q, p, 0, Shape(count, 512, 0), pack(a, first, pivots, info))
+            chunks = ceil_div(a.cols - first - cols, width)
+            UPDATE.launch(q, p, 0, elimination(rows, <int64_t>chunks * count), pack(a, first, pivots, chunks))
+            if cols >= steps - first:
+                break
+            first += width
+        a.cols = first
         return swap_rows(q, p, a, pivots, steps, False, True, count)
 
     cdef int solve(
@@ -110,6 +146,9 @@ cdef class CudaDenseSolvers(DenseSolvers):
         cdef Shape shape = Shape(ceil_div(<int64_t>count * lanes, 64), 64, 0)
         if n <= 32:
             return INVERT_SMALL.launch(q, p, SMALL_ORDERS.index(lanes), shape, pack(lu, pivots, info, count))
+        shape = row_to_a_thread(q, p, n, count)
+        if shape.threads and keeps_busy(q, n, count):
+            return INVERT_IN_PLACE.launch(q, p, 0, shape, pack(lu, pivots, info))
         cdef int64_t size = <int64_t>n * n * element_size(p)
         cdef int chunks = ceil_div(n, panel_width(p)), some = max(1, min(TUNING.lu_inverse_bytes // size, count))
         cdef Block scratch = q.scratch(some * size)
@@ -127,23 +166,29 @@ cdef class CudaDenseSolvers(DenseSolvers):
     cdef int least_squares(
         self, Queue q, Precision p, Matrices a, bint adjoint, Matrices b, bint conjugated, int* info, int count
     ) except -1:
-        cdef int64_t columns = <int64_t>a.cols + b.cols
-        cdef Layout layout
-        layout.group = power_of_two(max(a.rows * columns // <int>TUNING.qr_thread_elements, 2), 512)
-        layout.team = power_of_two(ceil_div(a.rows, 4 if p == COMPLEX128 else 8), min(layout.group, 32))
-        layout.ld = staggered(a.rows, layout.team)
-        layout.spacing = staggered(layout.ld * columns + a.cols, min(layout.group, 32))
-        cdef int threads = max(layout.group, <int>TUNING.qr_least_threads), groups = threads // layout.group
-        cdef int64_t size = groups * layout.spacing * element_size(p)
-        cdef bint spills = size > min(<int64_t>TUNING.qr_shared_bytes, shared_memory(q))
-        cdef Shape shape = Shape(ceil_div(count, groups), threads, 0 if spills else size)
+        cdef Problems problems = Problems(a, b, info, count, adjoint, conjugated)
+        cdef int64_t columns = <int64_t>a.cols + b.cols, most_bytes = min(TUNING.qr_shared_bytes, shared_memory(q))
+        cdef int lane_rows = panel_width(p) // 2, team = power_of_two(ceil_div(a.rows, lane_rows), 32)
+        cdef Layout layout = Layout(staggered(a.rows, team), 0, 0, team)
+        layout.spacing = layout.ld * columns + 3 * <int64_t>a.cols
+        cdef int64_t size = layout.spacing * element_size(p), groups
+        cdef Shape shape
+        if a.rows <= team * lane_rows and columns * team <= TUNING.QR_THREADS:
+            layout.group = columns * team
+            shape.threads = whole_warps(max(layout.group, TUNING.qr_least_threads // layout.group * layout.group))
+            groups = shape.threads // layout.group
+            shape.blocks, shape.shared = ceil_div(count, groups), groups * (size + 2 * team * line_bytes(p, lane_rows))
+            if shape.shared <= most_bytes:
+                return LEAST_SQUARES_SMALL.launch(q, p, 0, shape, pack(problems, layout))
+        layout.group = max(power_of_two(columns * team, 512), 32)
+        shape = Shape(count, layout.group, size if size <= most_bytes else 0)
         cdef Block scratch
         cdef void* memory = NULL
-        if spills:
-            shape.blocks = min(shape.blocks, multiprocessors(q))
+        if size > most_bytes:
+            shape.blocks = min(count, multiprocessors(q) * min(512 // layout.group, 4))
             scratch = q.scratch(shape.blocks * size)
             memory = scratch.data
-        return LEAST_SQUARES.launch(q, p, spills, shape, pack(a, b, adjoint, conjugated, info, count, layout, memory))
+        return LEAST_SQUARES.launch(q, p, 0, shape, pack(problems, layout, memory))
 
     cdef int64_t find_bad_pivot(self, Queue q, Batch pivots, int n, int count) except -2:
         cdef int64_t first = 0, total = <int64_t>n * count

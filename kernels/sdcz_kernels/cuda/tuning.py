@@ -100,22 +100,22 @@ class Tuning:
     bsr_factor_lookahead = 3
 
     # Dense LU
-    LU_PHASES = 4  # copies of the loop over columns, each for narrower rows
-    LU_SHARED_ROW = 0
+    LU_SMALL_THREADS = 64
+    LU_PHASES = 4  # copies of a panel's loop over columns, each for narrower rows
+    LU_PREFETCH = 7
+    LU_COMPLEX_TURNS = 1
     LU_UPDATE_BLOCKS = 3  # of 128 threads on a multiprocessor, which caps the registers
-    # Lanes to a matrix, rows to a lane, columns, and threads to a block. The first that holds the matrix is taken.
-    lu_small_shapes = ((4, 1, 4, 128), (8, 1, 8, 128), (16, 1, 16, 64), (32, 1, 24, 64), (32, 1, 32, 64))
-    lu_panel_rows = 512  # the most that a panel holds in registers
+    lu_block_rows = 512  # the most that get a thread each
+    lu_lone_rows = 96  # a block does all the work on a matrix of up to this order,
+    lu_spread = 2  # and on any whose share of the device is at most this many multiprocessors
     lu_swap_rows = 1024  # the most that are permuted in one move
-    lu_warp_rows = 96  # of an update for each warp, once the device is full
     lu_vector_sides = 6  # right-hand sides up to which each is solved on its own
     lu_inverse_bytes = 1 << 30  # of scratch for the inverses in progress
     lu_delegate_rows = 512  # one larger matrix goes to cuSOLVER
 
     # Dense least squares
-    QR_BLOCKS = 2  # of 512 threads on a multiprocessor
-    qr_thread_elements = 24  # of [A B] for each thread
-    qr_least_threads = 64
+    QR_THREADS = 640  # the most that keep a matrix in registers
+    qr_least_threads = 128
     qr_shared_bytes = 1 << 18  # a larger workspace is in global memory
 
     # Batched products and copies
@@ -124,7 +124,7 @@ class Tuning:
     GEMV_DOTS = 4
     STREAM_BYTES = 32  # of each array in flight in a thread
     gemv_thread_columns = 16
-    gemv_lanes = 32
+    gemv_lanes = 16
     gemv_thread_packs = 2  # of a column, when transposed
 
     # Packed matrices

@@ -71,4 +71,42 @@ __device__ inline void multiply_add_8x8x4(double& first, double& second, double 
                  : "+d"(first), "+d"(second)
                  : "d"(a), "d"(b));
 }
+
+// Two of those with one b, which is twice as fast from sm_90 on.
+__device__ inline void multiply_add_16x8x4(double& c0, double& c1, double& c2, double& c3, double a0, double a1, double b) {
+#if __CUDA_ARCH__ >= 900
+    asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+        : "+d"(c0), "+d"(c1), "+d"(c2), "+d"(c3)
+        : "d"(a0), "d"(a1), "d"(b));
+#else
+    multiply_add_8x8x4(c0, c1, a0, b);
+    multiply_add_8x8x4(c2, c3, a1, b);
 #endif
+}
+#endif
+
+// The same number, but new to the compiler, which would else keep all that it can derive from it in registers.
+__device__ inline int fresh(int value) {
+    asm volatile("" : "+r"(value));
+    return value;
+}
+
+// Asks for a line of global memory in the L2 cache. Any address is harmless.
+__device__ inline void prefetch(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+
+// Starts a copy from global to shared memory. The thread's copies are complete after its finish_copies.
+template <typename T>
+__device__ inline void start_copy(T* target, const T* source) {
+#if __CUDA_ARCH__ >= 800
+    const unsigned offset = __cvta_generic_to_shared(target);
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(offset), "l"(source), "n"(sizeof(T)) : "memory");
+#else
+    *target = *source;
+#endif
+}
+
+__device__ inline void finish_copies() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}

@@ -1,9 +1,9 @@
 // Views and arithmetic that the dense kernels share.
 #pragma once
 #include "batch.cuh"
+#include "ptx.cuh"
 #include "warp.cuh"
 
-template <typename R> constexpr int MAX_EXPONENT = sizeof(R) == 4 ? 126 : 1022;
 template <typename R> constexpr R SMALLEST_NORMAL = R(sizeof(R) == 4 ? 0x1p-126 : 0x1p-1022);
 template <typename R> constexpr R INVERSE_EPSILON = R(sizeof(R) == 4 ? 0x1p23 : 0x1p52);
 
@@ -13,6 +13,14 @@ template <typename T> constexpr int PANEL = sizeof(T) == 16 ? 16 : 32;
 template <typename T> __device__ inline Real<T> taxicab(T a) {
     if constexpr (Traits<T>::complex) return fabs(a.re) + fabs(a.im);
     else return fabs(a);
+}
+
+// The power of two at or below a positive number, kept where it and its reciprocal are normal.
+template <typename R>
+__device__ inline R binade(R a) {
+    a = fmin(fmax(a, SMALLEST_NORMAL<R>), 1 / SMALLEST_NORMAL<R>);
+    if constexpr (sizeof(R) == 4) return __int_as_float(__float_as_int(a) & 0x7f800000);
+    else return __hiloint2double(__double2hiint(a) & 0x7ff00000, 0);
 }
 
 // Division by one number, as two products so that a subnormal divisor does not overflow.
@@ -37,6 +45,18 @@ __device__ inline Reciprocal<T> reciprocal(T a) {
     } else {
         return {scale, 1 / a};
     }
+}
+
+// A member that is known to have unit row stride.
+template <typename T>
+__device__ inline Dense<T> column_major(Matrices<T> all, int64 member) {
+    return {all.members[member], all.rows, all.cols, 1, all.col_stride};
+}
+
+// For use inside a loop, out of which the offsets of all columns would be hoisted and then spilled.
+template <typename T>
+__device__ inline Dense<T> afresh(Dense<T> a) {
+    return {a.data, fresh(a.rows), a.cols, a.row_stride, fresh(a.col_stride)};
 }
 
 // At most rows x cols elements from (i, j) on.

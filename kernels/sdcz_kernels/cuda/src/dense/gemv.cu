@@ -12,12 +12,19 @@ struct __align__(16) Pack {
     T at[SIZE];
 };
 
+// A is read once, so it should not push x out of the caches.
+template <typename T>
+__device__ inline Pack<T> load_pack(const T* address) {
+    const int4 bits = __ldcs(reinterpret_cast<const int4*>(address));
+    return reinterpret_cast<const Pack<T>&>(bits);
+}
+
 // Loads a pack from each of the first `live` columns that lie `step` apart. Zeros stand beyond those and beyond `rows`.
 template <typename T, int Count>
 __device__ inline void load_packs(Pack<T> (&packs)[Count], const T* first, int64 step, int live, int rows) {
     if (rows >= Pack<T>::SIZE && (reinterpret_cast<uint64>(first) | step * sizeof(T)) % 16 == 0) {
 #pragma unroll
-        for (int c = 0; c < Count; ++c) packs[c] = c < live ? *reinterpret_cast<const Pack<T>*>(first + c * step) : Pack<T>{};
+        for (int c = 0; c < Count; ++c) packs[c] = c < live ? load_pack(first + c * step) : Pack<T>{};
     } else {
 #pragma unroll
         for (int c = 0; c < Count; ++c)

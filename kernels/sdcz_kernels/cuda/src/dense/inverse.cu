@@ -3,43 +3,113 @@
 //
 // Needs: unit row stride.
 // Bits:  the same on every run.
-#include "dense/tile.cuh"
+#include "dense/patch.cuh"
 
-// N lanes to a matrix of at most N rows. A lane keeps its row of the inverse in registers.
+// N lanes to a matrix of at most N rows. Between the sweeps a lane keeps its row where it had its row of U.
 template <typename T, int N>
 __global__ void __launch_bounds__(64) invert_small(Matrices<T> all, Batch<int> pivots, int* info, int count) {
-    __shared__ Tile<T, N, N> tiles[64 / N];
-    Tile<T, N, N>& lu = tiles[threadIdx.x / N];
+    __shared__ Line<T, N> lines[64];
     const int64 member = min(thread_id() / N, int64(count - 1));
     const int i = threadIdx.x % N, n = all.rows;
     const bool live = i < n && thread_id() / N < count;
+    Line<T, N>&own = lines[threadIdx.x], *lu = &own - i;
     T* a = all.members[member] + i;
     const int swap = live ? swap_of(pivots, member, i, n) : i;
-    T x[N];
-#pragma unroll
-    for (int j = 0; j < N; ++j) x[j] = live && j < n ? a[j * all.col_stride] : T{};
+    load_line(own, a, all.col_stride, live ? n : 0);
     const int column = follow_swaps(i, swap, n, N, true);
-#pragma unroll
-    for (int j = 0; j < N; ++j) lu.at[i][j] = x[j], x[j] = make<T>(i == j);
-    const T diagonal = live ? lu.at[i][i] : make<T>(1);
+    const T diagonal = live ? own.at[i] : make<T>(1);
     const int first_zero = __ffs(__ballot_sync(WARP, is_zero(diagonal)) >> (lane_id() & -N) & lane_span(0, N));
-    lu.set_divisor(i, reciprocal(diagonal));
+    own.set_divisor(i, reciprocal(diagonal));
     __syncwarp();
-
-    substitute(x, lu, n);
-#pragma unroll
-    for (int k = N - 1; k > 0; --k)
-        if (k < n) {
-#pragma unroll
-            for (int j = 0; j < k; ++j) x[j] = multiply_add(lu.at[k][j], -x[k], x[j]);
-        }
-
-#pragma unroll
-    for (int j = 0; j < N; ++j) {
-        const int target = shuffle(column, j, N);
-        if (live && j < n && !first_zero) a[target * all.col_stride] = x[j];
-    }
+    substitute<1, false>(lu, n, [&](int k) { return make<T>(i == k); }, [&](int k, T x) {
+        __syncwarp();  // every lane has read this part of U
+        if (i <= k) own.at[k] = x;
+    });
+    __syncwarp();
+    substitute<-1, true>(lu, n, [&](int k) { return i <= k && k < n ? own.at[k] : T{}; }, [&](int k, T x) {
+        const int target = shuffle(column, k, N);
+        if (live && !first_zero) a[target * all.col_stride] = x;
+    });
     if (live && i == 0) info[member] = first_zero;
+}
+
+// A block with a thread for each column undoes the swaps, PANEL rows at a time. `sources` has an int for each thread.
+template <typename T>
+__device__ inline void swap_columns_back(Dense<T> a, Batch<int> pivots, int* sources) {
+    constexpr int N = PANEL<T>;
+    const int n = a.rows, own = threadIdx.x, first = own & -N;
+    sources[own] = own < n ? swap_of(pivots, blockIdx.x, own, n) : own;
+    __syncthreads();
+    int source = own;
+#pragma unroll 8
+    for (int k = 0; k < n; ++k) source = after_swap(source, k, sources[k]);
+    __syncthreads();
+    sources[own] = min(source, n - 1);
+    __syncthreads();
+#pragma unroll 1
+    for (int i = own % N; i < (n + N - 1) / N * N; i += N) {
+        const int cols = i < n ? n - first : 0, ld = a.col_stride;
+        T *row = a.data + min(i, n - 1), values[N];
+#pragma unroll
+        for (int c = 0; c < N; ++c) values[c] = row[int64(sources[first + c]) * ld];
+        __syncthreads();
+        row += int64(first) * ld;
+#pragma unroll
+        for (int c = 0; c < N; ++c, row += ld)
+            if (c < cols) *row = values[c];
+    }
+}
+
+// In place, with a block to a matrix and a thread to a row: first U^-1 from left to right, then U^-1 L^-1 from right to
+// left. Each panel of the factors goes to shared memory before the inverse overwrites it. Dynamic shared memory holds a
+// Line for each thread and PANEL more.
+template <typename T>
+__global__ void __launch_bounds__(512) invert_in_place(Matrices<T> all, Batch<int> pivots, int* info) {
+    constexpr int N = PANEL<T>;
+    __shared__ int first_zero;
+    Line<T>*triangle = reinterpret_cast<Line<T>*>(dynamic_shared()), *panel = triangle + N;
+    const Dense<T> whole = column_major(all, blockIdx.x);
+    const int n = whole.rows, panels = (n + N - 1) / N;
+    int i = threadIdx.x;
+    if (i == 0) first_zero = n + 1;
+    __syncthreads();
+    if (i < n && is_zero(whole(i, i))) atomicMin(&first_zero, i + 1);
+    __syncthreads();
+    if (i == 0) info[blockIdx.x] = first_zero > n ? 0 : first_zero;
+    if (first_zero <= n) return;
+
+    for (int turn = 0; turn < 2 * panels; ++turn) {
+        i = fresh(i);
+        const Dense<T> a = afresh(whole);
+        const bool upper = turn < panels;
+        const int top = i & -32;
+        const int j = (upper ? turn : 2 * panels - 1 - turn) * N, width = min(n - j, N);
+        const int rows = upper ? j + width : n, first = upper ? top : j + N, last = upper ? j : n;
+        T* row = &a(i, j);
+        load_line(panel[i], row, a.col_stride, i < rows ? width : 0);
+        if (LU_PREFETCH & 1 && top < rows + N) prefetch_panel(a, upper ? j + N : j - N);
+        __syncthreads();
+        if (i >= j && i < j + N) {
+            triangle[i - j] = panel[i];
+            if (upper) triangle[i - j].set_divisor(i - j, reciprocal(i < n ? panel[i].at[i - j] : make<T>(1)));
+        }
+        Patch<T> patch = {};
+        patch.subtract(window(a, top, first, 32, last - first), false, panel + first, upper ? 0 : -32);
+        __syncthreads();  // the panel has been used, so its lines can hand each thread its row of the patch
+        if (top >= rows) continue;
+        patch.each([&](T& entry, int r, int c) {
+            T& held = panel[top + r].at[c];
+            held = entry + (upper ? make<T>(c - r == top - j) : c - r >= top - j ? held : T{});
+        });
+        __syncwarp();
+        const int kept = i >= n ? N : upper ? i - j : 0;  // the entries on the left of this are still L's
+        const auto given = [&](int k) { return panel[i].at[k]; };
+        const auto found = [&](int k, T x) { if (k >= kept) row[k * a.col_stride] = x; };
+        if (upper) substitute<1, false>(triangle, width, given, found);
+        else substitute<-1, true>(triangle, width, given, found);
+    }
+    __syncthreads();
+    if (pivots.first) swap_columns_back(whole, pivots, reinterpret_cast<int*>(panel));
 }
 
 // info = the 1-based position of the first zero on each diagonal, or 0. A warp to a matrix.
@@ -59,7 +129,7 @@ __global__ void find_zero_diagonal(Matrices<T> all, int* info, int count) {
 template <typename T>
 __global__ void __launch_bounds__(32) place_inverse(Matrices<T> solved, Batch<int> pivots, const int* info, Matrices<T> all, int chunks) {
     constexpr int N = PANEL<T>;
-    __shared__ Tile<T, 32, N> tile;
+    __shared__ Line<T> lines[N];
     const int member = blockIdx.x / chunks, first = blockIdx.x % chunks * N, n = all.rows, lane = lane_id();
     if (info[member]) return;
     int column = first + lane;
@@ -67,15 +137,15 @@ __global__ void __launch_bounds__(32) place_inverse(Matrices<T> solved, Batch<in
         const int swap = k + lane < n ? swap_of(pivots, member, k + lane, n) : k + lane;
         column = k + follow_swaps(column - k, swap - k, 32, 32, true);
     }
-    const Dense<T> source = transposed(solved[member]), a = all[member];
-    for (int i = 0; i < n; i += 32) {
-        load_lines<32>(tile, window(source, i, first, 32, N), false);
+    const Dense<T> source = solved[member], a = all[member];
+    for (int i = 0; i < n; i += N) {
+        if (lane < N) load_line(lines[lane], &source(first + lane, i), source.col_stride, first + lane < n ? n - i : 0);
         __syncwarp();
 #pragma unroll 8
         for (int j = 0; j < N; ++j) {
             const int target = shuffle(column, j);
-            if (i + lane < n && first + j < n) a(i + lane, target) = tile.at[lane][j];
+            if (lane < min(n - i, N) && first + j < n) a(i + lane, target) = lines[j].at[lane];
         }
-        __syncwarp();  // the tile is loaded again
+        __syncwarp();  // the lines are loaded again
     }
 }

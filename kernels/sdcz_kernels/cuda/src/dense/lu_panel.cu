@@ -1,55 +1,126 @@
-// P A = L U for the panel of each matrix that starts at (first, first). Rows are swapped inside the panel alone.
+// P A = L U for some columns of each matrix, from (first, first) on. Rows are swapped inside those columns alone.
 //
 // Work:  a block to a matrix.
-// Needs: unit row stride; `info` as the earlier panels left it.
+// Needs: unit row stride; `info` as the earlier columns left it.
 // Bits:  the same on every run.
+#include "dense/moves.cuh"
+#include "dense/patch.cuh"
 #include "dense/pivoting.cuh"
 
 __device__ inline void note_first_zero(int* info, int first, int first_zero) {
-    if (threadIdx.x == 0 && (first == 0 || (first_zero && !*info))) *info = first_zero ? first + first_zero : 0;
+    if (first == 0 || (first_zero && !*info)) *info = first_zero ? first + first_zero : 0;
 }
 
-// A thread holds a row in registers, so there must be one for each. Rows swap their labels, and move at the end.
+// Applies the first `done` columns of L to a panel.
 template <typename T>
-__global__ void __launch_bounds__(512) factor_panel(Matrices<T> all, int first, Batch<int> pivots, int* info) {
+__device__ inline void catch_up(Dense<T> whole, int done, Line<T>* triangle, Line<T>* panel) {
     constexpr int N = PANEL<T>;
-    __shared__ __align__(16) T pivot_row[N];
-    const int rows = all.rows - first, cols = min(all.cols - first, N), steps = min(rows, cols);
-    T* a = all.members[blockIdx.x] + first * all.col_stride + first;
-    const int own = threadIdx.x;
-    int place = own < rows ? own : -1, swap = 0, first_zero = 0;
+    const int top = threadIdx.x & -32;
+    for (int k = 0; k < done; k += N) {
+        const Dense<T> a = afresh(whole);
+        const int size = min(done - k, N);
+        if (LU_PREFETCH & 2 && top + 32 > k + N) prefetch_panel(a, k);
+        const bool solves = top == max((k & -32) - 32, 0);  // this warp had no rows left in the step before
+        if (solves) load_triangle(triangle, window(a, k, k, size, size), false);
+        __syncthreads();
+        if (solves) solve_lines<true>(triangle, size, panel + k);
+        __syncthreads();
+        if (min(top + 32, int(a.rows)) <= k + N) continue;
+        Patch<T> patch = {};
+        patch.subtract(window(a, top, k, 32, N), false, panel + k);
+        patch.each([&](T& entry, int i, int j) { if (N == 32 || top + i >= k + N) panel[top + i].at[j] += entry; });
+    }
+    __syncwarp();
+}
+
+// Factors the panel that starts at step `first`, a row in the registers of each thread, and returns the row's new place.
+// Rows swap only their labels. `keys` starts negative, and `swaps` receives the place of each pivot.
+//
+// A key is the leading bits of a claim with its place below them, so that one maximum finds the pivot. Only if another
+// key has the same leading bits is there an exact election.
+template <typename T>
+__device__ inline int factor_panel(Line<T>& line, int rows, int first, int cols, bool pivoting, int* keys, int* swaps) {
+    constexpr int N = PANEL<T>, PLACES = 511;
+    __shared__ Line<T> pivot_row;
+    int place = threadIdx.x < rows ? threadIdx.x : -1;
     T row[N];
 #pragma unroll
-    for (int j = 0; j < N; ++j) row[j] = own < rows && j < cols ? a[j * all.col_stride + own] : T{};
-
-    sweep_columns<N, N / LU_PHASES>(cols, [&](int k, auto width) {
-        const int elected = elect_in_block(claim_of(row[0], place, k, pivots.first)), other = k < rows ? elected : k;
-        if (own == k) swap = other;
-        place = after_swap(place, k, other);
-        if (place == k) {
-#pragma unroll
-            for (int j = 0; j < width.value; ++j) pivot_row[j] = row[j];
-        }
+    for (int j = 0; j < N; ++j) row[j] = line.at[j];
+    sweep_columns<N, N / LU_PHASES>(cols, [&](int column, auto width) {
+        const int k = first + column;
+        const Claim claim = claim_of(row[0], place, k, pivoting);
+        const int key = (claim.high | PLACES) ^ (place & PLACES);
+        if (key == group_max<32>(key) && key >= 0) atomicMax(keys + column, key);
         __syncthreads();
-        const Reciprocal<T> divisor = accept_pivot(k < rows ? pivot_row[0] : make<T>(1), k, first_zero);
-        const T factor = place > k ? divisor.times(row[0]) : T{};
-        if (own < rows) a[k * all.col_stride + own] = place > k ? factor : row[0];
+        const int best = keys[column];
+        int other = best < 0 ? k : ~best & PLACES;
+        bool doubtful = key >= 0 && key != best && (key ^ best) <= PLACES;
+#pragma unroll 1
+        for (;; doubtful = false) {
+            if (place == other) {
 #pragma unroll
-        for (int j = 1; j < width.value; ++j) row[j - 1] = multiply_add(-factor, pivot_row[j], row[j]);
+                for (int j = 0; j < width.value; ++j) pivot_row.at[j] = row[j];
+                pivot_row.set_divisor(0, reciprocal(is_zero(row[0]) ? make<T>(1) : row[0]));
+                swaps[column] = other;
+            }
+            if (!__syncthreads_or(doubtful)) break;
+            other = elect_in_block(claim);
+        }
+        if ((threadIdx.x | 31) < first) return;  // this warp's rows are above the panel
+        place = after_swap(place, k, other);
+        const T factor = place > k ? Reciprocal<T>{real_part(pivot_row.at[N]), pivot_row.at[0]}.times(row[0]) : T{};
+        line.at[column] = place > k ? factor : row[0];
+#pragma unroll
+        for (int j = 1; j < width.value; ++j) row[j - 1] = multiply_add(-factor, pivot_row.at[j], row[j]);
     });
-
-    const int moving = own < rows && place != own ? cols : 0;
-#pragma unroll
-    for (int j = 0; j < N; ++j) row[j] = j < moving ? a[j * all.col_stride + own] : T{};
-    __syncthreads();
-#pragma unroll
-    for (int j = 0; j < N; ++j)
-        if (j < moving) a[j * all.col_stride + place] = row[j];
-    if (pivots.first && own < steps) pivots[blockIdx.x][first + own] = first + swap + 1;
-    note_first_zero(info + blockIdx.x, first, first_zero);
+    return place;
 }
 
-// Works in memory, for any number of rows.
+// Left-looking: each panel is read once into shared memory, brought up to date, factored and written once.
+// There is a thread for each row, and dynamic shared memory for a Line and an int for each, and for PANEL Lines more.
+template <typename T>
+__global__ void __launch_bounds__(512) factor_columns(Matrices<T> all, int first, int cols, Batch<int> pivots, int* info) {
+    constexpr int N = PANEL<T>;
+    __shared__ int keys[N], swaps[N], places[N], first_zero;  // `places` are those of the panel's top rows
+    Line<T>*triangle = reinterpret_cast<Line<T>*>(dynamic_shared()), *panel = triangle + N;
+    int* origins = reinterpret_cast<int*>(panel + blockDim.x);  // where each row was before this panel, and at the start
+    const Dense<T> whole = window(column_major(all, blockIdx.x), first, first, all.rows, cols);
+    const int m = whole.rows, own = threadIdx.x, lane = lane_id();
+    int source = own;
+    if (own == 0) first_zero = m + 1;
+    for (int j = 0; j < cols; j += N) {
+        const int width = min(cols - j, N), steps = min(m - j, width);
+        if (own < N) keys[own] = -1;
+        load_line(panel[own], &whole(source, j), fresh(whole.col_stride), own < m ? width : 0);
+        catch_up(whole, min(j, m), triangle, panel);
+        if (LU_PREFETCH & 1) prefetch_panel(whole, j + N);
+        if (j == 0) __syncthreads();
+        const int place = steps > 0 ? factor_panel(panel[own], m, j, width, pivots.first, keys, swaps) : own;
+        if (own < m) origins[place] = own | source << 16;
+        if (own >= j && own < j + steps) {
+            places[own - j] = place;
+            if (pivots.first) pivots[blockIdx.x][first + own] = first + swaps[own - j] + 1;
+        }
+        const Dense<T> a = afresh(whole);
+        __syncthreads();
+        if (own < m) {
+            const Line<T>& line = panel[origins[own] & 0xffff];
+            source = origins[own] >> 16;
+            if (own >= j && own < j + width && is_zero(line.at[own - j])) atomicMin(&first_zero, own + 1);
+#pragma unroll 8
+            for (int c = 0; c < width; ++c) a(own, j + c) = line.at[c];
+        }
+        if (steps > 0 && pivots.first) {
+            const Dense<T> left = window(a, j, 0, m, j);
+            const Move move = lane < steps ? Move{(origins[j + lane] & 0xffff) - j, places[lane] - j} : Move{};
+            move_rows(left, steps, move, [&](int c, T value) { left(lane, c) = value; });
+        }
+        __syncthreads();
+    }
+    if (own == 0) note_first_zero(info + blockIdx.x, first, first_zero > m ? 0 : first_zero);
+}
+
+// One panel with any number of rows, in memory.
 template <typename T>
 __global__ void __launch_bounds__(512) factor_tall_panel(Matrices<T> all, int first, Batch<int> pivots, int* info) {
     constexpr int BATCH = 8;
@@ -73,6 +144,7 @@ __global__ void __launch_bounds__(512) factor_tall_panel(Matrices<T> all, int fi
         // A thread searches the same rows in the next step, so no barrier is needed before that.
         for (int64 i = k + 1 + t; i < a.rows; i += blockDim.x) {
             const T factor = a(i, k) = divisor.times(a(i, k));
+#pragma unroll 1
             for (int j = k + 1; j < cols; j += BATCH) {
                 T old[BATCH];
 #pragma unroll
@@ -83,5 +155,5 @@ __global__ void __launch_bounds__(512) factor_tall_panel(Matrices<T> all, int fi
             }
         }
     }
-    note_first_zero(info + blockIdx.x, first, first_zero);
+    if (t == 0) note_first_zero(info + blockIdx.x, first, first_zero);
 }

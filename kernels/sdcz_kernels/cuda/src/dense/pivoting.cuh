@@ -16,7 +16,7 @@ struct Claim {
 // The claim in step k of the row that is now at `place`.
 template <typename T>
 __device__ inline Claim claim_of(T value, int place, int k, bool pivoting) {
-    const bool eligible = pivoting ? place >= k : place == k;
+    const bool eligible = unsigned(place - k) <= (pivoting ? 0x7fffffffu : 0);
     const Real<T> size = Traits<T>::complex ? taxicab(value) : real_part(value);
     if constexpr (sizeof(size) == 4) return {eligible ? __float_as_int(size) & 0x7fffffff : -1, 0, place};
     else return {eligible ? __double2hiint(size) & 0x7fffffff : -1, unsigned(__double2loint(size)), place};
@@ -50,7 +50,7 @@ __device__ inline int elect(Claim claim) {
 
 // The place of the block's best claim. A barrier must come between two calls.
 __device__ inline int elect_in_block(Claim claim) {
-    __shared__ int4 of_warp[32];
+    __shared__ int4 of_warp[16];
     if (lane_id() == elect<32>(claim)) of_warp[threadIdx.x / 32] = {claim.high, int(claim.low), claim.place, 0};
     __syncthreads();
     const int4 best = lane_id() < blockDim.x / 32 ? of_warp[lane_id()] : int4{-1, 0, 0, 0};
