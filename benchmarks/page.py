@@ -1,12 +1,17 @@
-"""Redraws the tables of docs/performance.md from benchmarks/results/<backend>.json."""
+"""Redraws the charts and tables of docs/performance.md from benchmarks/results/.
+
+That folder has a <backend>.json for each backend, and limiters.toml, which says what holds a row back.
+"""
 
 import argparse
 import re
 import sys
-from collections.abc import Iterable, Sequence
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from benchmarks import records, report
+from benchmarks import chart, records, report
+from benchmarks.report import figure
 from benchmarks.rows import rows_of
 
 RESULTS = Path(__file__).with_name("results")
@@ -14,48 +19,95 @@ PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 MARKED = re.compile(r"(<!-- results: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 SHOWN = "DSZ"
 
-
-def _table(head: Sequence[str], body: Iterable[Sequence[str]]) -> str:
-    return "".join(f"| {' | '.join(cells)} |\n" for cells in [head, ["---"] * len(head), *body])
+ByPrecision = Mapping[str, report.Summary]
 
 
-def _figure(value: float) -> str:
-    return f"{value:.0f}" if value >= 999.5 else f"{value:#.3g}".rstrip(".")
+def _table(head: Sequence[str], body: Iterable[Sequence[str]], figures: range = range(0)) -> str:
+    rule = ["---:" if column in figures else "---" for column in range(len(head))]
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in [head, rule, *body])
 
 
-def _overview(backend: str, by_precision: dict[str, report.Summary]) -> list[str]:
+def _rows(record: records.Record) -> dict[str, dict[str, report.Summary]]:
+    rows: dict[str, dict[str, report.Summary]] = {}
+    for summary in report.summaries(record, rows_of(record.backend).values()):
+        rows.setdefault(summary.row.name, {})[summary.precision] = summary
+    return rows
+
+
+def _charted(rows: Mapping[str, ByPrecision]) -> list[report.Summary]:
+    return [each["D"] for each in rows.values() if "D" in each and each["D"].results]
+
+
+def _chart_name(backend: str) -> str:
+    return f"charts/{backend}.svg"
+
+
+def _overview(backend: str, by_precision: ByPrecision) -> list[str]:
     row = next(iter(by_precision.values())).row
-    means = [_figure(each.mean) if (each := by_precision.get(letter)) and each.results else "" for letter in SHOWN]
+    means = [figure(each.mean) if (each := by_precision.get(letter)) and each.results else "" for letter in SHOWN]
+    worst = min((x.ratio for each in by_precision.values() for x in each.results), default=0)
     short = [f"{letter} {each.verdict.lower()}" for letter, each in by_precision.items() if each.verdict != "pass"]
     target = row.targets[backend]
-    return [row.name, target.peer, f"{target.bar:g}", *means, ", ".join(short) or "pass"]
+    figures = [f"{target.bar:g}", *means, figure(worst) if worst else ""]
+    return [row.name, target.peer, *figures, ", ".join(short) or "pass"]
 
 
-def _details(by_precision: dict[str, report.Summary]) -> Iterable[list[str]]:
+def _losses(by_precision: ByPrecision) -> Iterator[str]:
+    for letter, summary in by_precision.items():
+        lost = [f"{x.workload} {figure(x.ratio)}" for x in summary.results if x.ratio < min(1, summary.bar)]
+        lost += [f"{each.workload} did not run or was wrong" for each in summary.failures]
+        if summary.results and summary.mean < summary.bar:
+            lost.insert(0, f"the mean is {figure(summary.mean)} for a bar of {summary.bar:g}")
+        if lost:
+            yield f"in {letter}, {', '.join(lost)}"
+
+
+def limiters(backend: str, results: Path = RESULTS) -> dict[str, str]:
+    path = results / "limiters.toml"
+    notes: dict[str, str] = tomllib.loads(path.read_text()).get(backend, {}) if path.exists() else {}
+    if unknown := notes.keys() - rows_of(backend).keys():
+        raise ValueError(f"{path}: {backend} has no row {', '.join(sorted(unknown))}")
+    return {name: " ".join(note.split()) for name, note in notes.items()}
+
+
+def _shortfalls(rows: Mapping[str, ByPrecision], notes: Mapping[str, str]) -> Iterator[str]:
+    for name, by_precision in rows.items():
+        losses = "; ".join(_losses(by_precision))
+        if losses or name in notes:
+            yield f"- **{name}**{f' ({losses})' * bool(losses)}. {notes.get(name, '')}".rstrip() + "\n"
+
+
+def _details(by_precision: ByPrecision) -> str:
     row = next(iter(by_precision.values())).row
     found = {(each.workload, letter): each for letter, summary in by_precision.items() for each in summary.results}
+    letters = [letter for letter in SHOWN if letter in by_precision]
+    body = []
     for workload in row.workloads:
         double = found.get((workload, "D"))
-        figures = (double.ours_ms, double.peer_ms, double.ours_ms / double.floor_ms) if double else ()
-        ratios = [_figure(each.ratio) if (each := found.get((workload, letter))) else "" for letter in SHOWN]
-        yield [row.name, workload, *([_figure(figure) for figure in figures] or [""] * 3), *ratios]
+        times = (double.ours_ms, double.peer_ms, double.ours_ms / double.floor_ms) if double else ()
+        ratios = [figure(each.ratio) if (each := found.get((workload, letter))) else "" for letter in letters]
+        body.append([workload, *([figure(each) for each in times] or [""] * 3), *ratios])
+    head = ["Workload", "sdcz, ms", "Peer, ms", "x floor", *(f"Ratio {letter}" for letter in letters)]
+    return f"<details markdown>\n<summary>{row.name}</summary>\n\n{_table(head, body, range(1, 7))}\n</details>\n"
 
 
 def section(path: Path) -> str:
     if not path.exists():
         return "No results are recorded.\n"
     record = records.load(path)
-    rows: dict[str, dict[str, report.Summary]] = {}
-    for summary in report.summaries(record, rows_of(record.backend).values()):
-        rows.setdefault(summary.row.name, {})[summary.precision] = summary
+    rows = _rows(record)
     commits = sorted({commit[:10] for commit in record.commits.values()})
     overview = [_overview(record.backend, each) for each in rows.values()]
-    details = [cells for each in rows.values() for cells in _details(each)]
+    shortfalls = "".join(_shortfalls(rows, limiters(record.backend, path.parent)))
     parts = [
-        f"{record.device}, at commit{'s' * (len(commits) > 1)} {', '.join(commits)}. Geometric means of the ratios:\n",
-        _table(["Row", "Peer", "Bar", *SHOWN, "Result"], overview),
-        "By workload, with times in double precision:\n",
-        _table(["Row", "Workload", "sdcz, ms", "Peer, ms", "x floor", *(f"Ratio {each}" for each in SHOWN)], details),
+        f"{record.device}, at commit{'s' * (len(commits) > 1)} {', '.join(commits)}.\n",
+        *[f"![The ratios of each row, as in the tables below]({_chart_name(record.backend)})\n"] * bool(_charted(rows)),
+        "D, S and Z are geometric means of the ratios. Worst is the least ratio in any precision.\n",
+        _table(["Row", "Peer", "Bar", *SHOWN, "Worst", "Result"], overview, range(2, 7)),
+        *["### Where sdcz loses, and what limits it\n", shortfalls] * bool(shortfalls),
+        "### By workload\n",
+        "Times are in double precision.\n",
+        *map(_details, rows.values()),
     ]
     return "\n".join(parts)
 
@@ -64,15 +116,28 @@ def redraw(text: str, results: Path = RESULTS) -> str:
     return MARKED.sub(lambda match: f"{match[1]}\n{section(results / f'{match[2]}.json')}\n{match[3]}", text)
 
 
+def stale(page: Path = PAGE, results: Path = RESULTS) -> dict[Path, str]:
+    """The page and the charts that do not show the results, each with its right text."""
+    wanted = {page: redraw(page.read_text(), results)}
+    for record in map(records.load, sorted(results.glob("*.json"))):
+        if charted := _charted(_rows(record)):
+            wanted[page.parent / _chart_name(record.backend)] = chart.draw(charted)
+    return {path: text for path, text in wanted.items() if not path.exists() or path.read_text() != text}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.page", description=__doc__)
     parser.add_argument("--check", action="store_true", help="write nothing, and fail if the page is out of date")
     check = parser.parse_args().check
-    text = PAGE.read_text()
-    if not check:
-        PAGE.write_text(redraw(text))
-    elif redraw(text) != text:
-        sys.exit(f"{PAGE} is out of date: run python -m benchmarks.page")
+    try:
+        files = stale()
+    except ValueError as error:
+        sys.exit(str(error))
+    if check and files:
+        sys.exit(f"out of date: {', '.join(map(str, files))}; run python -m benchmarks.page")
+    for path, text in files.items():
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text)
 
 
 if __name__ == "__main__":

@@ -53,6 +53,11 @@ def summaries(record: Record, rows: Iterable[Row]) -> Iterator[Summary]:
                 yield Summary(row, precision, bar if precision == "D" else min(1, bar), results, failures)
 
 
+def figure(value: float) -> str:
+    """To three digits."""
+    return f"{value:.0f}" if value >= 999.5 else f"{value:#.3g}".rstrip(".")
+
+
 def line(outcome: Result | Failure) -> str:
     head = f"{outcome.row:16} {outcome.precision} {outcome.workload:20}"
     if isinstance(outcome, Failure):

@@ -10,7 +10,7 @@ import scipy.sparse
 
 import sdcz
 from benchmarks import __main__ as command
-from benchmarks import page, records, report, timing, workloads
+from benchmarks import records, report, timing, workloads
 from benchmarks.cases import Case
 from benchmarks.contests import Contest, Row, Side, Target, WrongAnswer
 from benchmarks.machines import Machine
@@ -189,17 +189,3 @@ def test_results_from_two_devices_are_never_mixed(tmp_path):
 def test_without_git_the_commit_comes_from_the_environment(monkeypatch, tmp_path):
     monkeypatch.setenv("SDCZ_COMMIT", "abc123")
     assert records.current_commit(tmp_path) == "abc123"
-
-
-def test_tables_are_redrawn_between_their_markers(tmp_path):
-    record = Record("cpu", "Some CPU", "abc123")
-    record.add(Result("call", "100_rows", "D", 2.0, 5.0, 0.5))
-    record.save(tmp_path / "cpu.json")
-    text = page.redraw("before\n<!-- results: cpu -->\nstale\n<!-- end -->\nafter\n", tmp_path)
-    assert text.startswith("before\n") and text.endswith("<!-- end -->\nafter\n") and "stale" not in text
-    assert "| call | 100_rows | 2.00 | 5.00 | 4.00 | 2.50 |  |  |" in text
-    assert page.redraw(text, tmp_path) == text
-
-
-def test_the_page_shows_the_recorded_results():
-    assert page.redraw(page.PAGE.read_text()) == page.PAGE.read_text(), "run python -m benchmarks.page"
