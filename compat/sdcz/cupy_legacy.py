@@ -3,13 +3,15 @@
 Work goes on CuPy's current stream. Handles and descriptors may be CuPy's own, or made here without CuPy.
 """
 
+from typing import TYPE_CHECKING
+
 from sdcz._generated import cupy_legacy as _generated
 from sdcz._generated.cupy_legacy import *  # noqa: F403
 from sdcz._native import cupy_binding as _cupy
-from sdcz._native.cupy_binding import CuSparseError
+from sdcz._native.cupy_binding import CuSparseError as CuSparseError
 
-__all__ = ["CuSparseError", "check_status", "install"]
-__all__ += _generated.__all__
+if not TYPE_CHECKING:  # mypy cannot compute this list, and would hide what it misses from `import *`
+    __all__ = ["CuSparseError", "check_status", "install", *_generated.__all__]
 
 
 def check_status(status: int) -> None:

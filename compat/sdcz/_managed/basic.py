@@ -8,6 +8,8 @@ import numpy as np
 
 from sdcz._core.values import Address
 
+__all__ = ["CUdeviceptr", "CUstream", "SizeT", "Version", "cuDoubleComplex", "cuFloatComplex", "half"]
+
 half = np.float16
 
 
@@ -28,6 +30,7 @@ class CUdeviceptr(Address):
 
     @property
     def Pointer(self) -> SizeT:
+        """The address as a number."""
         return SizeT(self.value)
 
     def __int__(self) -> int:

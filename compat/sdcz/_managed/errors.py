@@ -26,6 +26,7 @@ class CudaSparseException(Error):
 
     @property
     def CudaSparseError(self) -> cusparseStatus:
+        """The status of the call that failed."""
         return cusparseStatus(self.status)
 
     def __reduce__(self) -> tuple[object, ...]:

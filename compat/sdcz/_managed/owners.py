@@ -92,35 +92,45 @@ class MatrixDescriptor(Owner):
         return copy
 
     def GetMatType(self) -> types.cusparseMatrixType:
+        """Return what the stored entries stand for."""
         return types.cusparseMatrixType(checked(native.cusparseGetMatType, self._raw))
 
     def SetMatType(self, type: int) -> None:
+        """Set what the stored entries stand for."""
         checked(native.cusparseSetMatType, self._raw, type)
 
     def GetMatFillMode(self) -> types.cusparseFillMode:
+        """Return which triangle counts."""
         return types.cusparseFillMode(checked(native.cusparseGetMatFillMode, self._raw))
 
     def SetMatFillMode(self, fillMode: int) -> None:
+        """Set which triangle counts."""
         checked(native.cusparseSetMatFillMode, self._raw, fillMode)
 
     def GetMatDiagType(self) -> types.cusparseDiagType:
+        """Return whether a solve takes the diagonal for all ones."""
         return types.cusparseDiagType(checked(native.cusparseGetMatDiagType, self._raw))
 
     def SetMatDiagType(self, diagType: int) -> None:
+        """Set whether a solve takes the diagonal for all ones."""
         checked(native.cusparseSetMatDiagType, self._raw, diagType)
 
     def GetMatIndexBase(self) -> types.cusparseIndexBase:
+        """Return whether indices count from 0 or 1."""
         return types.cusparseIndexBase(checked(native.cusparseGetMatIndexBase, self._raw))
 
     def SetMatIndexBase(self, indexBase: int) -> None:
+        """Set whether indices count from 0 or 1."""
         checked(native.cusparseSetMatIndexBase, self._raw, indexBase)
 
 
 class ColorSettings(Owner):
     def GetColorAlgs(self) -> types.cusparseColorAlg:
+        """Return the colouring algorithm."""
         algorithm = Ref()
         checked(native.cusparseGetColorAlgs, self._raw, algorithm)
         return types.cusparseColorAlg(algorithm.value)
 
     def SetColorAlgs(self, alg: int) -> None:
+        """Set the colouring algorithm."""
         checked(native.cusparseSetColorAlgs, self._raw, alg)

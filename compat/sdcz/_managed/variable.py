@@ -93,14 +93,17 @@ class CudaDeviceVariable(Holder, Disposable, Generic[T]):
 
     @property
     def SizeInBytes(self) -> SizeT:
+        """Size times TypeSize."""
         return SizeT(self._memory().size)
 
     @property
     def TypeSize(self) -> SizeT:
+        """The bytes of one element."""
         return SizeT(self.dtype.itemsize)
 
     @property
     def DevicePointer(self) -> CUdeviceptr:
+        """The address of the first element. It keeps the memory alive."""
         pointer = CUdeviceptr(self._memory().address)
         pointer._array = self._array
         return pointer
