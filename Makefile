@@ -31,7 +31,7 @@ print(*sum(extras, settings["build-system"]["requires"] + settings["project"]["d
 endef
 export REQUIREMENTS
 
-.PHONY: build demo test lint warm installed dist clean
+.PHONY: build demo test lint warm installed refresh dist clean
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -60,6 +60,12 @@ installed: build $(VENV)/dev.txt
 	$(BIN)/python -m pip wheel -q --disable-pip-version-check --no-build-isolation --no-deps -w $(INSTALLED) .
 	$(BIN)/python -m pip --python $(INSTALLED) install -q --disable-pip-version-check --no-deps $(INSTALLED)/*.whl
 	$(call packages,$(BIN)) > "$$($(call packages,$(INSTALLED)/bin))/borrowed.pth"
+
+# Rewrites the committed files that are generated: the reference, the snapshot of public names and the performance page.
+refresh: build $(VENV)/dev.txt
+	$(BIN)/python -m generator reference
+	$(BIN)/python -m tests.surface
+	$(BIN)/python -m benchmarks.page
 
 # The wheel is built from the sdist, which shows that the sdist is complete.
 dist: $(VENV)/dev.txt

@@ -23,7 +23,7 @@ def pair_enums(listing: ManagedClass, enums: Sequence[Enum]) -> Iterator[tuple[E
 
 def bind_class(managed: model.Managed, notes: Table, library: model.Library) -> model.Managed:
     """Binds each overload to a declaration, which needs no notes for that."""
-    notes.allow(("by_hand", "lengths", "methods", "owners"))
+    notes.allow(("by_hand", "lengths", "methods", "owners", "wrapped"))
     listing, by_hand = managed.listing, notes.strings("by_hand")
     notes.table("methods").allow((member.name for member in listing.members), f"{listing.name} has no method")
     owners = tuple(_owners(notes.table("owners"), {kind.name: kind for kind in library.objects}))
@@ -45,7 +45,10 @@ def bind_class(managed: model.Managed, notes: Table, library: model.Library) -> 
         if (form.declaration, form.sources) != (declaration, sources):
             raise SpecError(member.origin, f"this {member.name} binds unlike the one at {form.overloads[0].origin}")
         forms[member.name, len(member.params)] = replace(form, overloads=(*form.overloads, member))
-    return replace(managed, forms=tuple(forms.values()), owners=owners, by_hand=by_hand)
+    others = notes.table("wrapped")
+    others.allow((declaration.pattern for declaration in library.declarations), "no listing declares")
+    wrapped = tuple((pattern, others.get(pattern, str)) for pattern in others)
+    return replace(managed, forms=tuple(forms.values()), owners=owners, by_hand=by_hand, wrapped=wrapped)
 
 
 def bind_imports(managed: model.Managed, notes: Table, library: model.Library) -> model.Managed:

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Mapping
 
 from generator import model
 from generator.bind_arguments import SHAPES, Vocabulary, bind_argument
+from generator.bind_behaviour import KEYS, bind_behaviour, life_cycle
 from generator.declarations import CType, Declaration, Enum, Location, SpecError, python_name
 from generator.expressions import Expression, Scope
 from generator.tables import Table
 
-_HISTORY = ("deprecated", "removed")
+_HISTORY = ("deprecated", "removed", "dropped")
 _ACTIONS = ("runs", "gives")
 _SHARING = ("in_place", "may_overlap")
 _PLAIN_RESULTS = {"void": "void", "magma_int_t": "int", "cudaStream_t": "int", "const char*": "str"}
@@ -30,7 +31,7 @@ def bind_family(
     name: str, notes: Table, shared: Table, declared: Mapping[str, Declaration], known: Vocabulary
 ) -> model.Family:
     """`shared` holds the library's notes on arguments."""
-    notes.allow(("title", "arguments", "objects", "routines"))
+    notes.allow(("heading", "title", "arguments", "objects", "routines"))
     routines: list[model.Routine] = []
     entries = notes.table("routines")
     for type_name in notes.table("objects"):
@@ -44,7 +45,7 @@ def bind_family(
         routines.append(_routine(declaration, _merged(lineage, _ACTIONS), layers, known))
     used = {param.name for routine in routines for param in routine.declaration.params}
     notes.table("arguments").allow(used, "no routine here has the parameter")
-    return model.Family(name, notes.get("title", str), tuple(routines))
+    return model.Family(name, notes.get("heading", str, name.capitalize()), notes.get("title", str), tuple(routines))
 
 
 def _find(pattern: str, origin: Location, declared: Mapping[str, Declaration]) -> Declaration:
@@ -77,13 +78,14 @@ def _life_cycle(
             action.format(name=slot.name, state=kind.state), entry.origin
         )
         summary, result = summary.format(about=kind.about), _result(declaration, entry, known)
-        yield model.Routine(declaration, summary, _history(entry), (slot,), statement, result=result)
+        behaviour = life_cycle(kind, key)
+        yield model.Routine(declaration, summary, _history(entry), (slot,), statement, behaviour, result=result)
 
 
 def _lineage(pattern: str, entries: Table) -> list[Table]:
     """A routine's entry, after those that it is `like`."""
     entry = entries.table(pattern)
-    entry.allow(("like", "summary", "arguments", *_HISTORY, *_ACTIONS, *_SHARING))
+    entry.allow(("like", "summary", "arguments", *_HISTORY, *_ACTIONS, *_SHARING, *KEYS))
     if "like" not in entry:
         return [entry]
     parent, order = entry.get("like", str), list(entries)
@@ -127,7 +129,8 @@ def _routine(declaration: Declaration, entry: Table, layers: list[Table], known:
     returns = None if result or str(declaration.result) == "magma_int_t" else _returned_enum(declaration, known)
     action = _action(entry, arguments, bool(returns) or result in ("int", "str"), scope)
     summary, sharing = entry.get("summary", str).strip(), _sharing(entry, arguments)
-    return model.Routine(declaration, summary, _history(entry), arguments, action, returns, sharing, result)
+    behaviour = bind_behaviour(entry, arguments, action)
+    return model.Routine(declaration, summary, _history(entry), arguments, action, behaviour, returns, sharing, result)
 
 
 def _result(declaration: Declaration, entry: Table, known: Vocabulary) -> str:

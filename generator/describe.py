@@ -1,10 +1,12 @@
 """Docstrings and type annotations of routines."""
 
+import re
 import textwrap
 from collections.abc import Iterable
 from typing import assert_never
 
 from generator import model
+from generator.expressions import Expression
 
 BANNER = "# Generated from spec/ by `python -m generator`. Do not edit."
 _DTYPES = {"H": "float16", "S": "float32", "D": "float64", "C": "complex64", "Z": "complex128"}
@@ -20,17 +22,48 @@ def indented(lines: Iterable[str]) -> list[str]:
     return [textwrap.indent(line, "    ") for line in lines]
 
 
+def readable(expression: Expression) -> str:
+    """In a caller's terms: numbers for constants, but names for enum members, and no insides of objects."""
+    text = expression.text if re.search("[=!]=", expression.text) else expression.code
+    text = re.sub(r"\w+\.absent\(call, '(\w+)'\)", r"\1 is NULL", text)
+    text = re.sub(r"(\w+)\.without_(\w+)", r"\1 records no \2", text)
+    return re.sub(r"(?<=\w)\.\w+(?=\.\w)|\bb(?=')", "", text)
+
+
+def grouped(expression: Expression) -> str:
+    text = readable(expression)
+    return f"({text})" if " " in text else text
+
+
+def nullable(argument: model.Argument, null: str) -> str:
+    return f"may be {null} if {readable(argument.optional)}".removesuffix(" if True") if argument.optional else ""
+
+
+def waiting(routine: model.Routine) -> str:
+    waits, results = routine.behaviour.waits, routine.behaviour.results
+    conditions = [*[waits] * (waits != "never"), *(f"{name} is on the host" for name in results)]
+    return "Yes." if waits == "always" else f"Only if {', or if '.join(conditions)}." if conditions else "No."
+
+
+def repeating(routine: model.Routine) -> str:
+    varies = routine.behaviour.varies
+    return f"May vary if {varies}, unless the `deterministic` option is on." if varies else "Repeat."
+
+
 def entry(name: str, argument: model.Argument) -> str:
     """One parameter of a docstring."""
-    null = f"may be None if {argument.optional.text}".removesuffix(" if True") if argument.optional else ""
-    facts = filter(None, (_constraint(argument.kind), null))
+    facts = filter(None, (constraint(argument.kind), nullable(argument, "None")))
     return f"{name} : {argument.param.type}, {argument.direction}\n    {'; '.join((argument.about, *facts))}."
 
 
 def history(routine: model.Routine) -> list[str]:
-    events = {"deprecated": routine.history.deprecated, "removed": routine.history.removed}
+    events = {"deprecated": routine.history.deprecated, "removed": routine.history.gone}
     told = [f"{event} it in CUDA {release}" for event, release in events.items() if release]
     return [f"The vendor {' and '.join(told)}."] if told else []
+
+
+def behaviour(routine: model.Routine) -> str:
+    return f"Waits for the device: {waiting(routine)}\nBits: {repeating(routine)}"
 
 
 def docstring(routine: model.Routine, precision: str) -> str:
@@ -44,33 +77,36 @@ def docstring(routine: model.Routine, precision: str) -> str:
     elif routine.result == "void":
         returns = "An error is printed, and left in `sdcz.last_error`."
     notes = " ".join([*typed, returns, *history(routine)])
-    return quoted(f"{routine.summary}\n\n{textwrap.fill(notes, 110)}\n\nParameters\n----------\n{parameters}")
+    parts = [routine.summary, textwrap.fill(notes, 110), behaviour(routine), f"Parameters\n----------\n{parameters}"]
+    return quoted("\n\n".join(parts))
 
 
-def _constraint(kind: model.Kind) -> str:
+def constraint(kind: model.Kind) -> str:
     match kind:
         case model.Integer(nonzero=True):
             return "not 0"
         case model.Letter(letters):
             return f"one of the letters {letters}"
         case model.Batch(count, member, step):
-            return f"{count.text} arrays; for each, {_constraint(member)}{f', in steps of {step}' if step else ''}"
+            return f"{readable(count)} arrays; for each, {constraint(member)}{f', in steps of {step}' if step else ''}"
         case model.Factors(count):
-            return f"{count.text} values, or one number for all"
+            return f"{readable(count)} values, or one number for all"
         case model.Integer(least, most):
-            return " and ".join(f"at {side} {x.text}" for side, x in (("least", least), ("most", most)) if x)
+            return " and ".join(f"at {side} {readable(x)}" for side, x in (("least", least), ("most", most)) if x)
         case model.Instance(_, matrix_types) if matrix_types:
             return f"of type {' or '.join(name for name, _ in matrix_types)}"
+        case model.Vector(length) if length.text == "0":
+            return "as many elements as the pointers or counts say"
         case model.Vector(length):
-            return f"its length is at least {length.text}"
+            return f"its length is at least {readable(length)}"
         case model.Pointers(rows):
-            return f"its length is at least {rows.text} + 1"
+            return f"its length is at least {grouped(rows)} + 1"
         case model.Matrix(rows, cols, ld):
-            return f"column-major, with rows ({rows.text}), columns ({cols.text}) and leading dimension {ld}"
+            return f"column-major, with rows ({readable(rows)}), columns ({readable(cols)}) and leading dimension {ld}"
         case model.Loan(gift=True):
             return "a new host array, which a C caller frees"
         case model.Workspace(size):
-            return f"at least {size.code} bytes"
+            return f"at least {readable(size)} bytes"
     return ""
 
 

@@ -25,7 +25,7 @@ def catalog_module(libraries: Sequence[model.Library]) -> str:
 
 
 def _row(name: str, library: model.Library, history: model.History) -> _Row:
-    return name, (library.name, history.deprecated, history.removed)
+    return name, (library.name, history.deprecated, history.gone)
 
 
 def _functions(library: model.Library) -> Iterator[_Row]:

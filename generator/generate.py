@@ -15,12 +15,14 @@ from generator.emit_headers import header_files
 from generator.emit_imports import imports_module
 from generator.emit_managed import managed_module
 from generator.emit_python import family_stubs, namespace_module, types_module
+from generator.emit_reference import pages
 from generator.headers import Header, load_headers
 from generator.load import load
 
 ROOT = Path(__file__).resolve().parents[1]
 SPEC = ROOT / "spec"
 PACKAGE = ROOT / "compat" / "sdcz" / "_generated"
+REFERENCE = ROOT / "docs" / "reference"
 NATIVE = ROOT / "native" / "prefix"  # the hand-written part of the folder that C callers are pointed to
 
 
@@ -72,3 +74,22 @@ def generate(spec: Path = SPEC, package: Path = PACKAGE) -> list[Path]:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(wanted[path], encoding="utf-8")
     return changed
+
+
+def stale_pages(spec: Path = SPEC, folder: Path = REFERENCE) -> dict[Path, str | None]:
+    """Each reference page that is missing or out of date, with its text, and each that is left over, with None."""
+    wanted = {folder / name: text for name, text in pages(load_headers(spec, load(spec)))}
+    found = {path: path.read_text(encoding="utf-8") for path in folder.rglob("*.md")}
+    return {path: wanted.get(path) for path in sorted(wanted | found) if wanted.get(path) != found.get(path)}
+
+
+def write_pages(spec: Path = SPEC, folder: Path = REFERENCE) -> list[Path]:
+    """Return the pages that were written or removed."""
+    stale = stale_pages(spec, folder)
+    for path, text in stale.items():
+        if text is None:
+            path.unlink()
+        else:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text, encoding="utf-8")
+    return list(stale)

@@ -73,7 +73,7 @@ def _respelt(declaration: Declaration, prefixes: tuple[str, ...]) -> Declaration
 
 
 def _with_notes(library: model.Library, notes: Table, files: dict[str, Table]) -> model.Library:
-    notes.allow(("title", "statuses", "constants", "arguments", *_CONVENTIONS))
+    notes.allow(("heading", "title", "statuses", "constants", "arguments", *_CONVENTIONS))
     prefixes = notes.strings("prefixes")
     library = replace(library, declarations=tuple(_respelt(each, prefixes) for each in library.declarations))
     for section in ("objects", "routines"):
@@ -90,6 +90,7 @@ def _with_notes(library: model.Library, notes: Table, files: dict[str, Table]) -
     shared = notes.table("arguments")
     families = tuple(bind_family(name, file, shared, declared, known) for name, file in files.items())
     title = notes.get("title", str)
+    library = replace(library, heading=notes.get("heading", str, library.name))
     library = replace(library, copies_host_arrays=notes.get("copies_host_arrays", bool, False))
     return replace(library, title=title, statuses=statuses, objects=tuple(objects.values()), families=families)
 

@@ -8,10 +8,18 @@ from generator.expressions import Expression
 
 @dataclass(frozen=True, slots=True)
 class History:
-    """The CUDA releases that deprecated and removed something, or ""."""
+    """The CUDA releases that deprecated and removed something, or "".
+
+    A routine is `dropped` instead of removed if the vendor still makes its objects, so sdcz cannot replace it alone.
+    """
 
     deprecated: str
     removed: str
+    dropped: str = ""
+
+    @property
+    def gone(self) -> str:
+        return self.removed or self.dropped
 
 
 @dataclass(frozen=True, slots=True)
@@ -169,6 +177,19 @@ class Sharing:
 
 
 @dataclass(frozen=True, slots=True)
+class Behaviour:
+    """`waits` is "always", "never", or when the host waits. It also waits if one of the `results` is on the host.
+
+    `varies` is "", or when the bits may differ between runs. `outcomes` are the keys of [statuses] that it can end in.
+    """
+
+    waits: str
+    results: tuple[str, ...]
+    varies: str
+    outcomes: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Routine:
     """`action` runs after the checks. With `returns`, callers get that enum's member instead of a status.
 
@@ -180,6 +201,7 @@ class Routine:
     history: History
     arguments: tuple[Argument, ...]
     action: Expression
+    behaviour: Behaviour
     returns: Enum | None = None
     sharing: Sharing | None = None
     result: str = ""
@@ -193,6 +215,7 @@ class Family:
     """The routines of one notes file, which become one compiled module."""
 
     name: str
+    heading: str
     title: str
     routines: tuple[Routine, ...]
 
@@ -245,6 +268,7 @@ class Managed:
     owners: tuple[Owner, ...] = ()
     by_hand: tuple[str, ...] = ()
     imports: Imports | None = None
+    wrapped: tuple[tuple[str, str], ...] = ()  # C routines, each with the hand-written method that wraps it
 
 
 @dataclass(frozen=True, slots=True)
@@ -273,7 +297,12 @@ class Library:
     copies_host_arrays: bool = False
     other_statuses: tuple[Statuses, ...] = ()
     reporter: str = ""
+    heading: str = ""
 
     @property
     def routines(self) -> dict[str, Routine]:
         return {routine.declaration.pattern: routine for family in self.families for routine in family.routines}
+
+    def statuses_of(self, routine: Routine) -> Statuses:
+        assert self.statuses
+        return next((each for each in self.other_statuses if each.enum.name == routine.result), self.statuses)

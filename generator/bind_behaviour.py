@@ -1,0 +1,54 @@
+"""What a routine does besides computing: whether it waits, whether its bits repeat, and how it can end.
+
+Most of that follows from its arguments and its action. The notes hold the exceptions.
+"""
+
+import re
+from collections.abc import Sequence
+
+from generator import model
+from generator.declarations import SpecError
+from generator.expressions import Expression
+from generator.tables import Table
+
+KEYS = ("waits", "varies", "statuses")
+_NOTED_OUTCOMES = ("internal_error", "matrix_type_not_supported", "zero_pivot")
+_ARRAYS = (model.Vector, model.Pointers, model.Matrix, model.Batch)
+
+
+def bind_behaviour(entry: Table, arguments: Sequence[model.Argument], action: Expression) -> model.Behaviour:
+    noted = entry.strings("statuses")
+    if not set(noted) <= set(_NOTED_OUTCOMES):
+        raise SpecError(entry.where("statuses"), f"statuses may hold only {', '.join(_NOTED_OUTCOMES)}")
+    instances = [each.kind for each in arguments if isinstance(each.kind, model.Instance)]
+    # A routine reaches a device only through the Call that it is handed.
+    active = bool(re.search(r"\(call\b", action.text))
+    possible = {
+        "not_initialized": active or not arguments or any(each.type.is_handle for each in instances),
+        "invalid_value": bool(arguments),
+        "matrix_type_not_supported": any(each.matrix_types for each in instances),
+        "alloc_failed": active,
+        "execution_failed": active,
+    }
+    outcomes = ("success", *(name for name, can in possible.items() if can), *noted)
+    waits = entry.get("waits", str, _waits(arguments) if active else "never")
+    results = tuple(each.name for each in arguments if active and _is_result(each))
+    return model.Behaviour(waits, results, entry.get("varies", str, ""), tuple(dict.fromkeys(outcomes)))
+
+
+def life_cycle(kind: model.ObjectType, step: str) -> model.Behaviour:
+    """That of a plain "create" or "destroy"."""
+    outcomes = ("success", *["not_initialized"] * kind.is_handle, "invalid_value")
+    if step == "create":
+        return model.Behaviour("never", (), "", (*outcomes, "alloc_failed"))
+    return model.Behaviour("the object holds device memory", (), "", (*outcomes, "execution_failed"))
+
+
+def _waits(arguments: Sequence[model.Argument]) -> str:
+    """An object is finished before the call that fills it returns. A call with no arrays is a query or a plan."""
+    fills = any(isinstance(each.kind, model.Instance) and each.direction == "out" for each in arguments)
+    return "always" if fills or not any(isinstance(each.kind, _ARRAYS) for each in arguments) else "never"
+
+
+def _is_result(argument: model.Argument) -> bool:
+    return isinstance(argument.kind, model.Cell) and argument.direction == "out" and not argument.kind.on_host

@@ -1,0 +1,204 @@
+"""The pages of docs/reference/: an index, and for each library a page of its types and one for each family."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from generator import describe, model
+from generator.declarations import Member
+from generator.headers import Header
+
+_BANNER = "<!-- Generated from spec/ by `python -m generator reference`. Do not edit. -->"
+_CAUSES = {
+    "success": "The call did its work.",
+    "not_initialized": "The handle is NULL, not created or destroyed, or the backend cannot start.",
+    "invalid_value": "An argument breaks a rule of its table, or holds a bad index.",
+    "matrix_type_not_supported": "The routine does not take the descriptor's matrix type.",
+    "alloc_failed": "Out of memory.",
+    "execution_failed": "The driver or NVRTC failed, or a call that must wait was made during graph capture.",
+    "internal_error": "A factorization was given an info object with no analysis.",
+    "zero_pivot": "A pivot is zero, missing or unusable.",
+}
+_INTRODUCTION = """\
+Every routine, by library and family. [Calling conventions](../calling.md) says how each C type is written in Python.
+
+| In an entry | Means |
+|---|---|
+| T | The value type of the name's letter: H is half, S `float`, D `double`, C and Z their complex forms. R is its \
+real type. Declarations are shown for one precision, and the others follow it. |
+| op(A) | A, its transpose or its conjugate transpose. |
+| Extent | The least number of elements of an array, or the bounds of a number. Matrices are column-major. `info.nnz` \
+and the like are sizes that an object remembers. |
+| Waits | Whether the host synchronises with the device. A call that does not can be captured in a CUDA graph. Any \
+call may wait under the `check` option, or to reach a scalar on another device. |
+| Bits | Whether the same input gives the same output on every run, on one device. |"""
+
+
+def pages(headers: Sequence[Header]) -> Iterator[tuple[str, str]]:
+    """Paths are relative to docs/reference/."""
+    ordered = sorted(headers, key=lambda header: -len(header.library.routines))
+    index = [part for header in ordered for part in _contents(header.library)]
+    yield "index.md", _page("Reference", _INTRODUCTION, *index)
+    for header in ordered:
+        library = header.library
+        yield f"{library.name}/index.md", _page(library.heading, *_library(header))
+        for family in library.families:
+            entries = [part for routine in family.routines for part in _entry(header, routine)]
+            key = "[How to read an entry](../index.md)"
+            yield f"{library.name}/{family.name}.md", _page(family.heading, f"{_prose(family.title)} {key}.", *entries)
+
+
+def _page(heading: str, *parts: str) -> str:
+    return "\n\n".join([_BANNER, f"# {heading}", *parts]) + "\n"
+
+
+def _table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [f"| {' | '.join(cells)} |" for cells in [head, *rows]]
+    return "\n".join([lines[0], "|---" * len(head) + "|", *lines[1:]])
+
+
+def _code(names: Iterable[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def _prose(text: str) -> str:
+    return text.replace("<", "&lt;").replace("|", "&#124;")
+
+
+def _short_name(routine: model.Routine) -> str:
+    return routine.declaration.pattern.rpartition("<t>")[2]
+
+
+def _contents(library: model.Library) -> Iterator[str]:
+    yield f"## [{library.heading}]({library.name}/index.md)"
+    rows = []
+    for family in sorted(library.families, key=lambda family: family.heading):
+        page = f"{library.name}/{family.name}.md"
+        links = (f"[{name}]({page}#{name.lower()})" for name in map(_short_name, family.routines))
+        rows.append((f"[{family.heading}]({page})", ", ".join(links)))
+    yield _table(("Family", "Routines"), rows)
+
+
+def _library(header: Header) -> Iterator[str]:
+    library, managed = header.library, header.library.managed
+    yield library.title
+    places = [f"- **Python:** `sdcz.{library.name}`", f"- **{_language(header)}:** `{header.file}`"]
+    places[1] += f", in the namespace `{header.namespace}`" * bool(header.namespace)
+    yield "\n".join([*places, *([f"- **C#:** `{_class_name(managed)}`, in `sdcz.managedcuda`"] if managed else [])])
+    yield "## Statuses"
+    used = [pair for routine in library.routines.values() for pair in _statuses(library, routine)]
+    rows = ((f"`{name}`", _CAUSES[outcome]) for outcome, name in sorted(set(used), key=lambda pair: _rank(*pair)))
+    yield _table(("Status", "Cause"), rows)
+    if library.objects:
+        yield "## Opaque types"
+        objects = ((f"`{x.name}`", f"the {x.about}", f"`{x.create}`", f"`{x.destroy}`") for x in library.objects)
+        yield _table(("Type", "Holds", "Create", "Destroy"), objects)
+    yield "## Enums"
+    twins = {twin.name: mine for mine, twin in (managed.twins if managed else ())}
+    for enum in library.enums:
+        yield f"### {enum.name}"
+        members = [[str(value), f"`{name}`"] for name, value in enum.members]
+        if mine := twins.get(enum.name):
+            names = {value: f"`{mine.name}.{name}`" for name, value in mine.members}
+            members = [[*cells, names[int(cells[0])]] for cells in members]
+        yield _table(("Value", "C and Python", *["C#"] * bool(mine)), members)
+
+
+def _rank(outcome: str, name: str) -> tuple[int, str]:
+    return list(_CAUSES).index(outcome), name
+
+
+def _language(header: Header) -> str:
+    return "C++" if header.namespace else "C"
+
+
+def _class_name(managed: model.Managed) -> str:
+    return f"{managed.imports.outer}.{managed.listing.name}" if managed.imports else managed.listing.name
+
+
+def _statuses(library: model.Library, routine: model.Routine) -> list[tuple[str, str]]:
+    """Each outcome that the routine can have, and the name of its status."""
+    names = dict(library.statuses_of(routine).members)
+    return [(outcome, names[outcome]) for outcome in _CAUSES if outcome in routine.behaviour.outcomes]
+
+
+def _entry(header: Header, routine: model.Routine) -> Iterator[str]:
+    library, symbols = header.library, routine.declaration.symbols
+    functions = [each for each in header.functions() if each.routine is routine]
+    shown = min(functions, key=lambda each: "DZSCH".find(each.precision))
+    untyped = bool(routine.declaration.precisions) and all(not each.precision for each in symbols)
+    parameters = [*(each.name for each in routine.arguments), *["*, dtype=None"] * untyped]
+    facts = {
+        "Names": _code(each.name for each in symbols) if len(symbols) > 1 else "",
+        _language(header): f"`{shown.prototype()}`",
+        "Python": f"`sdcz.{library.name}.{shown.name}({', '.join(parameters)})`",
+        "C#": "<br>".join(f"`{each}`" for each in _managed(library.managed, routine)) if library.managed else "",
+        "Statuses": _results(library, routine),
+        "Waits": describe.waiting(routine),
+        "Bits": describe.repeating(routine),
+        "CUDA": _history(routine.history) if header.toolkit else "",
+    }
+    yield f"## {_short_name(routine)}"
+    yield _prose(routine.summary)
+    yield "\n".join(f"- **{label}:** {text}" for label, text in facts.items() if text)
+    if routine.arguments:
+        yield _table(("Argument", "Type", "Direction", "Extent", "Meaning"), map(_argument, routine.arguments))
+    if sharing := routine.sharing:
+        how = "overlap in any way" if sharing.anyhow else "start at one address"
+        yield f"`{sharing.first}` and `{sharing.second}` may {how}."
+
+
+def _managed(managed: model.Managed, routine: model.Routine) -> Iterator[str]:
+    pattern, name = routine.declaration.pattern, _class_name(managed)
+    for owner in managed.owners:
+        spelt = {owner.type.create: f"new {owner.name}()", owner.type.destroy: f"{owner.name}.Dispose()"}
+        yield from [spelt[pattern]] if pattern in spelt else []
+    yield from (text for wrapped, text in managed.wrapped if wrapped == pattern)
+    for form in managed.forms:
+        for member in _in_one_precision(form.overloads) if form.declaration.pattern == pattern else ():
+            text = re.sub(r"^public (static )?(extern )?", "", member.text).removesuffix(";")
+            yield text.replace(f" {member.name}(", f" {name}.{member.name}(")
+
+
+def _in_one_precision(overloads: Sequence[Member]) -> Sequence[Member]:
+    for element in ("<double>", "double", "cuDoubleComplex"):
+        having = (each for each in overloads if element in each.text)
+        if found := [each for each in having if "Complex" not in each.text.replace(element, "")]:
+            return found
+    return overloads
+
+
+def _results(library: model.Library, routine: model.Routine) -> str:
+    if routine.returns or routine.result in ("int", "str"):
+        return "None: it returns its value. In Python a failure raises `sdcz.Error`."
+    short = {value: name for name, value in library.statuses_of(routine).enum.short_names.items()}
+    values = dict(library.statuses_of(routine).enum.members)
+    names = dict.fromkeys(short[values[name]] for _, name in _statuses(library, routine))
+    if routine.result == "void":
+        return f"None is returned. It prints {_code(list(names)[1:])} ([causes](index.md#statuses))."
+    return f"{_code(names)} ([causes](index.md#statuses))."
+
+
+def _history(history: model.History) -> str:
+    if history.gone:
+        return f"Removed in {history.gone}{f', deprecated in {history.deprecated}' * bool(history.deprecated)}."
+    return f"Still in 13.0{f', deprecated in {history.deprecated}' * bool(history.deprecated)}."
+
+
+def _argument(argument: model.Argument) -> tuple[str, ...]:
+    meaning = "; ".join(filter(None, (argument.about, describe.nullable(argument, "NULL"))))
+    extent = _prose(_extent(argument.kind))
+    return f"`{argument.name}`", f"`{argument.param.type}`", argument.direction, extent, _prose(meaning)
+
+
+def _extent(kind: model.Kind) -> str:
+    """Briefer than a docstring has it, since the column has a heading."""
+    match kind:
+        case model.Vector(length) if length.text != "0":
+            return describe.readable(length)
+        case model.Pointers(rows):
+            return f"{describe.grouped(rows)} + 1"
+        case model.Matrix(rows, cols, ld):
+            return f"{describe.grouped(rows)} by {describe.grouped(cols)}, leading dimension {ld}"
+        case model.Batch(count, member, step):
+            return f"{describe.readable(count)} arrays, each {_extent(member)}{f', in steps of {step}' * bool(step)}"
+    return describe.constraint(kind)

@@ -1,0 +1,68 @@
+"""The generated pages of docs/reference/."""
+
+import re
+
+import pytest
+
+from generator.generate import SPEC, stale_pages, write_pages
+from generator.load import load
+
+LIBRARIES = load(SPEC)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("reference")
+    write_pages(SPEC, folder)
+    return folder
+
+
+def entry(folder, page, name):
+    return (folder / page).read_text().partition(f"\n## {name}\n")[2].partition("\n## ")[0]
+
+
+def test_every_name_of_every_language_is_on_its_familys_page(folder):
+    for library in LIBRARIES:
+        forms = library.managed.forms if library.managed else ()
+        for family in library.families:
+            words = set(re.findall(r"\w+", (folder / library.name / f"{family.name}.md").read_text()))
+            declarations = [routine.declaration for routine in family.routines]
+            assert {symbol.name for each in declarations for symbol in each.symbols} <= words
+            assert {form.overloads[0].name for form in forms if form.declaration in declarations} <= words
+
+
+@pytest.mark.parametrize(
+    ("page", "name", "text"),
+    [
+        ("cusparse/products.md", "csrmv", "y = alpha op(A) x + beta y"),
+        ("cusparse/products.md", "csrmv", "cusparseDcsrmv(cusparseHandle_t handle, cusparseOperation_t transA, int m"),
+        ("cusparse/products.md", "csrmv", "`sdcz.cusparse.cusparseDcsrmv(handle, transA, m, n, nnz, alpha"),
+        ("cusparse/products.md", "csrmv", "CudaSparseContext.Csrmv(cusparseOperation transA, int m, int n, double"),
+        ("cusparse/products.md", "csrmv", "| `y` | `T*` | inout | m if transA == NON_TRANSPOSE else n |"),
+        ("cusparse/products.md", "csrmv", "**Waits:** No.\n- **Bits:** May vary if A is transposed"),
+        ("cusparse/products.md", "csrmv", "Removed in 11.0"),
+        ("cusparse/level1.md", "doti", "**Waits:** Only if resultDevHostPtr is on the host.\n- **Bits:** Repeat."),
+        ("cusparse/triangular.md", "csrsv2_analysis", "**Waits:** Yes."),
+        ("cusparse/triangular.md", "csrsv2_analysis", "`MATRIX_TYPE_NOT_SUPPORTED`"),
+        ("cusparse/triangular.md", "cusparseXcsrsv2_zeroPivot", "`ZERO_PIVOT`"),
+        ("cusparse/handles.md", "cusparseSetMatType", "**Statuses:** `SUCCESS`, `INVALID_VALUE` ("),
+        ("cusparse/handles.md", "cusparseCreateMatDescr", "`new CudaSparseMatrixDescriptor()`"),
+        ("cusparse/algebra.md", "csrgemm2", "may be NULL if alpha is NULL"),
+        ("cublas_mfs/batched.md", "copy_batched", "copy_batched(hstream, n, in_, incx, out, incy, batch_count, *,"),
+    ],
+)
+def test_an_entry_gives_each_fact(folder, page, name, text):
+    assert text in entry(folder, page, name)
+
+
+def test_the_committed_pages_are_up_to_date():
+    assert not list(stale_pages()), "run python -m generator reference"
+
+
+def test_an_edited_missing_or_left_over_page_is_stale(tmp_path):
+    edited, missing, *_ = write_pages(SPEC, tmp_path)
+    edited.write_text(edited.read_text() + "An edit.\n")
+    missing.unlink()
+    (left_over := tmp_path / "gone.md").touch()
+    assert set(write_pages(SPEC, tmp_path)) == {edited, missing, left_over}
+    assert not stale_pages(SPEC, tmp_path)

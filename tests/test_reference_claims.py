@@ -1,0 +1,160 @@
+"""What the reference says of each routine's waits, statuses and bits, held to what the emulator sees."""
+
+import json
+import lzma
+import re
+from collections import defaultdict
+from importlib import import_module
+from pathlib import Path
+from types import SimpleNamespace
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+import sdcz
+from generator import model
+from generator.generate import SPEC
+from generator.load import load
+from tests.conformance import replay
+from tests.support.backends import BACKENDS
+
+LIBRARIES = load(SPEC)
+ROUTINES = {pattern: (library, routine) for library in LIBRARIES for pattern, routine in library.routines.items()}
+PATTERNS = {each.name: pattern for pattern, (_, routine) in ROUTINES.items() for each in routine.declaration.symbols}
+RECORDED = ("cusparse", "cusolver")
+ARRAYS = (model.Vector, model.Pointers, model.Matrix, model.Batch)
+
+
+class Sighting(NamedTuple):
+    status: int
+    waited: bool
+    worked: bool
+    result_on_host: bool
+
+
+class Witness(replay.PythonDriver):
+    """Keeps a Sighting of each call, and the contents of its arrays afterwards."""
+
+    def __init__(self, backend):
+        super().__init__("cpu")
+        sdcz.set_backend(backend.space)
+        self.xp, self.emulator = SimpleNamespace(asarray=backend.put), backend.emulator
+        self.sightings, self.contents = defaultdict(set), []
+
+    def watch(self, name, function, values):
+        routine = ROUTINES[PATTERNS[name]][1]
+        with self.emulator.watch() as events:
+            status = int(function(*values) or 0)
+        results = [values[routine.position(each)] for each in routine.behaviour.results]
+        on_host = any(isinstance(each, sdcz.Ref | np.ndarray) for each in results)
+        waited = any(event.kind == "synchronize" for event in events)
+        self.sightings[PATTERNS[name]].add(Sighting(0 if routine.returns else status, waited, bool(events), on_host))
+        return status
+
+    def call(self, name, args):
+        status = self.watch(name, self.lookup(name), [self.argument(each) for each in args])
+        arrays = [replay.to_host(self.named[each]).tobytes() for each in replay.arrays_of(args)]
+        self.contents.append((PATTERNS[name], arrays))
+        return status
+
+    def differs(self, case):
+        """The first routine whose outputs are not the same in two replays, which order their threads differently."""
+        runs = []
+        for _ in range(1 if "_bad_" in case["name"] else 2):
+            self.contents = []
+            replay.replay(self, case)
+            runs.append(self.contents)
+        return next((first[0] for first, second in zip(runs[0], runs[-1], strict=True) if first != second), None)
+
+    def improvise(self, library, routine):
+        """Call a routine that no trace has. None of these takes indices, so every size may be 1."""
+        module = import_module(f"sdcz.{library.name}")
+        name = next(each.name for each in routine.declaration.symbols if each.precision in "S")
+        self.watch(name, getattr(module, name), [self._value(module, each) for each in routine.arguments])
+
+    def _value(self, module, argument):
+        ones = self.xp.asarray(np.ones(1, np.float32 if argument.param.type.base == "T" else np.int32))
+        match argument.kind:
+            case model.Instance(kind):
+                handle = getattr(module, kind.name)()
+                getattr(module, kind.create)(*[0] * (len(ROUTINES[kind.create][1].arguments) - 1), handle)
+                return handle
+            case model.Choice(enum):
+                return enum.members[0][1]
+            case model.Batch():
+                return [ones]
+            case model.Letter(letters):
+                return letters[0]
+            case model.Stream() | model.Workspace():
+                return None
+        return 1 if isinstance(argument.kind, model.Integer) else ones
+
+
+def recorded_cases():
+    """Each scenario in one precision, double if it has that."""
+    scenarios = defaultdict(lambda: defaultdict(list))
+    for path in sorted(Path(replay.__file__).parent.glob("*.jsonl.xz")):
+        for case in map(json.loads, lzma.decompress(path.read_bytes()).splitlines()):
+            scenario, precision, _ = case["name"].rsplit("/", 2)
+            scenarios[scenario][precision].append(case)
+    return [case for found in scenarios.values() for case in found[min(found, key=lambda letter: letter != "D")]]
+
+
+def computing():
+    """The routines that take arrays, but for the size queries."""
+    for pattern, (library, routine) in ROUTINES.items():
+        if any(isinstance(each.kind, ARRAYS) for each in routine.arguments) and "_bufferSize" not in pattern:
+            yield pattern, library, routine
+
+
+@pytest.fixture(scope="module")
+def seen():
+    with BACKENDS["emulated"]().active() as backend:
+        witness = Witness(backend)
+        varied = {witness.differs(case) for case in recorded_cases()} - {None}
+        for _, library, routine in computing():
+            if library.name not in RECORDED:
+                witness.improvise(library, routine)
+    return SimpleNamespace(sightings=witness.sightings, varied=varied)
+
+
+def waits_of(sightings):
+    """Whether each successful call that used the device waited, other than for a result on the host."""
+    return {each.waited for each in sightings if each.worked and not each.status and not each.result_on_host}
+
+
+def test_every_routine_that_computes_is_seen_at_work(seen):
+    unseen = [pattern for pattern, *_ in computing() if not any(each.worked for each in seen.sightings[pattern])]
+    assert not unseen
+
+
+def test_a_routine_waits_as_the_reference_says(seen):
+    wrong = []
+    for pattern, sightings in seen.sightings.items():
+        claim, waits = ROUTINES[pattern][1].behaviour.waits, waits_of(sightings)
+        if (claim == "never" and True in waits) or (claim == "always" and False in waits):
+            wrong.append(f"{pattern} is said to wait {claim}")
+    assert not wrong, "correct the code, or `waits` in the notes"
+
+
+def test_a_routine_gives_only_the_statuses_that_the_reference_lists(seen):
+    unlisted = []
+    for pattern, sightings in seen.sightings.items():
+        library, routine = ROUTINES[pattern]
+        statuses = library.statuses_of(routine)
+        values, names = dict(statuses.enum.members), dict(statuses.members)
+        listed = {values[names[outcome]] for outcome in routine.behaviour.outcomes}
+        unlisted += [(pattern, status) for status in {each.status for each in sightings} - listed]
+    assert not unlisted, "add them to `statuses` in the notes"
+
+
+def test_bits_vary_only_where_the_reference_says(seen):
+    assert seen.varied, "no sum changed with the order of the threads, so this test sees nothing"
+    assert not [pattern for pattern in seen.varied if not ROUTINES[pattern][1].behaviour.varies]
+
+
+def test_each_wrapping_method_that_the_notes_name_exists():
+    wrapped = [text for library in LIBRARIES if library.managed for _, text in library.managed.wrapped]
+    for owner, method in (re.search(r"(\w+)\.(\w+)\(", text).groups() for text in wrapped):
+        assert callable(getattr(getattr(import_module("sdcz.managedcuda"), owner), method))
