@@ -35,7 +35,7 @@ class Build(build_ext):
     def get_ext_filename(self, fullname: str) -> str:
         if fullname.rpartition(".")[2] in C_LIBRARIES:
             return f"{fullname.replace('.', os.sep)}.so"
-        return str(super().get_ext_filename(fullname))
+        return str(super().get_ext_filename(fullname))  # type: ignore[no-untyped-call]
 
     def build_extensions(self) -> None:
         if self.has_openmp():
@@ -120,5 +120,5 @@ if __name__ == "__main__":
         )
         + [c_library(*each) for each in C_LIBRARIES.items() if sys.platform == "linux"],
         cmdclass={"build_ext": Build},
-        options={"build_ext": {"parallel": JOBS}},
+        options={"build_ext": {"parallel": str(JOBS)}},
     )
