@@ -11,8 +11,8 @@ import pytest
 
 import sdcz
 from sdcz._commands import config
+from tests.conformance.corpus import RECORDED, scenarios
 from tests.conformance.replay import CDriver, replay
-from tests.conformance.test_traces import GROUPS, scenarios
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the C libraries are built on Linux only")
 
@@ -33,7 +33,7 @@ def created(function):
 
 
 @pytest.mark.backends("cpu", "cuda")
-@pytest.mark.parametrize("group", GROUPS)
+@pytest.mark.parametrize("group", RECORDED)
 def test_the_recordings_are_matched(backend, group):
     driver = CDriver(backend.space, [str(config.library(overlay=False))])
     cases = [case for cases in scenarios(group).values() for case in cases]

@@ -18,8 +18,8 @@ from generator import model
 from generator.generate import SPEC
 from generator.load import load_library
 from sdcz import managedcuda as cs
+from tests.conformance.corpus import RECORDED, scenarios
 from tests.conformance.replay import PythonDriver, to_host
-from tests.conformance.test_traces import GROUPS, scenarios
 from tests.support.library import SUCCESS, ZERO_PIVOT
 
 pytestmark = pytest.mark.backends("cpu", "cuda")
@@ -86,7 +86,7 @@ def symbols(form, overload, pairs):
 def recorded_calls():
     """For each C name, a case and a step where it succeeds, with as few arguments NULL or equal as can be found."""
     found = defaultdict(list)
-    for group in GROUPS:
+    for group in RECORDED:
         for scenario, cases in scenarios(group).items():
             for case in () if re.search(r"_bad_|_empty|_forms", scenario) else cases:
                 for step in case["steps"]:

@@ -1,32 +1,30 @@
-"""Replays the recorded vendor calls."""
-
-import json
-import lzma
-from collections import defaultdict
-from functools import cache
-from pathlib import Path
-from types import SimpleNamespace
+"""Replays the corpus, and the argument errors that are derived from it."""
 
 import pytest
 
-from tests.conformance.replay import PythonDriver, replay
+from generator import model
+from tests.conformance.corpus import GROUPS, scenarios
+from tests.conformance.error_cases import error_cases
+from tests.conformance.names import NAMES
 
-GROUPS = sorted(path.name.removesuffix(".jsonl.xz") for path in Path(__file__).parent.glob("*.jsonl.xz"))
-
-
-@cache
-def scenarios(group):
-    found = defaultdict(list)
-    for line in lzma.decompress(Path(__file__).with_name(f"{group}.jsonl.xz").read_bytes()).splitlines():
-        case = json.loads(line)
-        found[case["name"].split("/")[1]].append(case)
-    return found
+_UNCONSTRAINED = model.Slot | model.Stream | model.Text | model.Ignored
+CHECKED = sorted(
+    {
+        name.routine.declaration.pattern
+        for name in NAMES.values()
+        if name.gives_status
+        and name.routine.declaration.pattern != "magma_xerbla"
+        and not all(isinstance(argument.kind, _UNCONSTRAINED) for argument in name.routine.arguments)
+    }
+)
 
 
 @pytest.mark.parametrize(("group", "scenario"), [(group, name) for group in GROUPS for name in scenarios(group)])
-def test_the_recording_is_matched(backend, group, scenario):
-    driver = PythonDriver("cpu")
-    driver.xp = SimpleNamespace(asarray=backend.put)
-    driver.sdcz.set_backend(backend.space)
-    problems = [f"{case['name']}: {found}" for case in scenarios(group)[scenario] if (found := replay(driver, case))]
-    assert not problems, "\n".join(problems)
+def test_the_recording_is_matched(conform, group, scenario):
+    conform(scenarios(group)[scenario])
+
+
+@pytest.mark.backends("cpu", "cuda")
+@pytest.mark.parametrize("pattern", CHECKED)
+def test_a_spoilt_argument_is_refused(conform, pattern):
+    conform(error_cases()[pattern])
