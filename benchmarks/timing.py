@@ -106,7 +106,7 @@ def _contenders(peers: list[Entrant]) -> list[Entrant]:
 def _as_graphs(machine: Machine, contest: Contest, entrants: list[Entrant]) -> list[Entrant] | None:
     """The entrants as replayed graphs, if their calls are short and all can be captured."""
     on_host = contest.wall or contest.self_timed or contest.ours.steady
-    if on_host or min(each.times[0] for each in entrants) >= machine.graph_below_ms:
+    if on_host or not contest.graphs or min(each.times[0] for each in entrants) >= machine.graph_below_ms:
         return None
     calls = 1 if any(each.side.restore for each in entrants) else CALLS_PER_GRAPH
     graphs = []

@@ -30,8 +30,6 @@ SPLIT = {"product_split_entries": 0, "product_slack": 0, "product_pack_entries":
 WIDE = {
     "solve_panel": 2,
     "factor_level_threads": 0,
-    "sort_least_segment": 32,
-    "sort_most_segment": 64,
     "scan_single_block": 0,
 }
 

@@ -49,10 +49,6 @@ class Structures(Cusparse):
     def __init__(self, case: Case) -> None:
         super().__init__(case, SIGNATURES)
 
-    def buffer(self, size: int) -> Array:
-        """A captured graph outlives the call that holds it."""
-        return self.case.keep(super().buffer(size))
-
     def transpose(self, a: Matrix, t: Matrix) -> Action:
         args = (
             self.handle,
@@ -127,7 +123,7 @@ class TwoSteps:
 
     def _buffer(self, name: str, size: int) -> Array:
         if name not in self._buffers:
-            self._buffers[name] = self.library.case.empty(max(size, 1), np.uint8)
+            self._buffers[name] = self.library.buffer(size)
         return self._buffers[name]
 
 

@@ -89,7 +89,7 @@ def csr2csc(case: Case) -> Contest:
         peers = {"Csr2cscEx2": lambda: Side(Structures(case).transpose(a, t), partial(check, t))}
     else:
         peers = {"tocsc": partial(returning, a.on_host(case.machine).tocsc, lambda result: check(_from_scipy(result)))}
-    return Contest(Side(ours, partial(check, t)), peers, 2 * a.nbytes, t.arrays)
+    return Contest(Side(ours, partial(check, t)), peers, 2 * a.nbytes, t.arrays, graphs=False)
 
 
 def sort(case: Case) -> Contest:
@@ -110,7 +110,8 @@ def sort(case: Case) -> Contest:
     else:
         ours = case.ours("cusparseXcsrsort", *sizes, case.descr, a.ptr, columns, order, None)
         peers = {"Xcsrsort": lambda: Side(Structures(case).sort_rows(a, columns, order), check, restore)}
-    return Contest(Side(ours, check, restore), peers, 6 * rows.nbytes if pairs else 4 * rows.nbytes + a.ptr.nbytes)
+    floor_bytes = 6 * rows.nbytes if pairs else 4 * rows.nbytes + a.ptr.nbytes
+    return Contest(Side(ours, check, restore), peers, floor_bytes, graphs=False)
 
 
 def dense2csr(case: Case) -> Contest:

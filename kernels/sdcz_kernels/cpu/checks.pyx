@@ -4,7 +4,7 @@ from libc.limits cimport INT_MAX
 from libc.stdint cimport int64_t, uintptr_t
 
 from sdcz_kernels.checks cimport Checks
-from sdcz_kernels.cpu.indexing cimport from_base
+from sdcz_kernels.cpu.indexing cimport from_base, stored_entries
 from sdcz_kernels.cpu.tasks cimport Part, Span, Task, run, share
 from sdcz_kernels.queues cimport Queue
 from sdcz_kernels.views cimport Csr, SparseVector
@@ -38,6 +38,15 @@ cdef int _any_outside(void* _, const Range* job, Part part) noexcept nogil:
 
 cdef bint _inside(Range job) noexcept:
     return not run(<Task>_any_outside, NULL, &job, job.count // 4, job.count)
+
+
+cdef int _any_fall(void* _, const Csr* a, Part part) noexcept nogil:
+    cdef Span rows = share(part, a.rows)
+    cdef int64_t row
+    cdef int falls = 0
+    for row in range(rows.start, rows.stop):
+        falls |= a.ptr[row + 1] < a.ptr[row]
+    return falls
 
 
 cdef int _find_bad_pointer(Place* place, const Csr* a, Part _) noexcept nogil:
@@ -80,7 +89,8 @@ cdef int64_t check_pointers(Csr a) except -1:
     cdef Place at
     if a.rows == 0:
         return 0
-    if run(<Task>_find_bad_pointer, &at, &a, a.rows, 1):
+    if stored_entries(&a) < 0 or run(<Task>_any_fall, NULL, &a, a.rows // 4, a.rows):
+        run(<Task>_find_bad_pointer, &at, &a, a.rows, 1)
         raise faults.bad_pointer(<uintptr_t>a.ptr, at.row, a.ptr[at.row], a.ptr[at.row + 1], a.base, a.capacity)
     return a.ptr[a.rows] - a.base
 

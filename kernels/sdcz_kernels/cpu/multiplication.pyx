@@ -2,6 +2,7 @@
 
 from libc.stdint cimport int64_t, uint64_t, uintptr_t
 from libc.stdlib cimport calloc, free
+from libc.string cimport memcmp
 
 from sdcz_kernels.cpu.checks cimport check_csr, check_pointers
 from sdcz_kernels.cpu.ordering cimport sort_records
@@ -190,7 +191,8 @@ cdef int _multiply(value_t* values, const SparseProduct* shared, Part part) noex
 
 
 cdef int _run(Task task, void* output, SparseProduct job) except -1:
-    cdef int64_t in_a = check_csr(job.a, False), in_b = check_csr(job.b, False), in_d = check_csr(job.d, False)
+    cdef int64_t in_a = check_csr(job.a, False), in_d = check_csr(job.d, False)
+    cdef int64_t in_b = in_a if memcmp(&job.a, &job.b, sizeof(Csr)) == 0 else check_csr(job.b, False)
     cdef int64_t products = in_a * (in_b // max(job.b.rows, 1) + 1) + in_d
     if job.c.rows == 0:
         return 0

@@ -32,7 +32,7 @@ cdef enum:
 PHASES = (*[f"{name}, true" for name in VALUE_TYPES], "float, false")
 cdef Kernel MERGE_ROWS = Kernel("convert/sums.cu", "merge_rows<{V}>", PHASES)
 cdef Kernel SURVEY = Kernel("convert/light_rows.cu", "survey_terms")
-cdef Kernel BY_LANES = Kernel("convert/light_rows.cu", "rows_by_lanes<{V}>", PHASES)
+cdef Kernel BY_THREADS = Kernel("convert/light_rows.cu", "rows_by_threads<{V}>", PHASES)
 cdef Kernel BY_WARPS = Kernel("convert/light_rows.cu", "rows_by_warps<{V}>", PHASES)
 cdef Kernel BY_BLOCKS = Kernel("convert/heavy_rows.cu", "rows_by_blocks<{V}>", PHASES)
 cdef Kernel COLOR_ROWS = Kernel("convert/colors.cu", "color_rows<{T}>", real=True)
@@ -42,10 +42,12 @@ cdef Kernel ADD_BASE = Kernel("convert/colors.cu", "add_base")
 
 cdef int merge(Queue q, int phase, SparseSum job, int* total) except -1:
     job.a, job.b = bounded(job.a), bounded(job.b)
-    cdef int64_t blocks = ceil_div(job.a.capacity + job.b.capacity + job.a.rows, 256 * TUNING.SUM_ITEMS)
+    cdef int64_t items = job.a.capacity + job.b.capacity + job.a.rows
+    cdef int share = min(max(items // (512 * multiprocessors(q)) | 1, TUNING.sum_least_items), TUNING.SUM_ITEMS)
+    cdef int64_t blocks = ceil_div(items, 256 * share)
     cdef Block chain = q.scratch(8 * (blocks + 1))
     q.fill(chain.data, 0, chain.size)
-    return MERGE_ROWS.launch(q, REAL32, phase, Shape(blocks, 256, 0), pack(job, chain.data, total))
+    return MERGE_ROWS.launch(q, REAL32, phase, Shape(blocks, 256, 0), pack(job, chain.data, share, total))
 
 
 cdef Shape block_teams(int64_t blocks, int threads, int phase) except *:
@@ -69,10 +71,11 @@ cdef int combine_rows(Queue q, int phase, SparseProduct job, int* total) except 
     q.fill(scratch.data, 0, zeros)
 
     cdef int visited = min(rows // (256 * units) + 1, <int64_t>32), threads = TUNING.gemm_block_threads
+    cdef int most = TUNING.gemm_idle_warp_products if rows < 64 * units else TUNING.gemm_warp_products
     cdef Shape blocks = block_teams(min(rows, units * 1536 // threads), threads, phase)
     SURVEY.run(q, streaming(q, ceil_div(size, 8)), pack(job, teams.survey, <int>(phase != COUNTING)))
-    BY_LANES.launch(q, REAL32, phase, Shape(ceil_div(rows, 16), 128, 0), pack(job, teams))
-    BY_WARPS.launch(q, REAL32, phase, Shape(ceil_div(rows, 4 * visited), 128, 0), pack(job, teams, visited))
+    BY_THREADS.launch(q, REAL32, phase, Shape(ceil_div(rows, 128), 128, 0), pack(job, teams))
+    BY_WARPS.launch(q, REAL32, phase, Shape(ceil_div(rows, 4 * visited), 128, 0), pack(job, teams, visited, most))
     BY_BLOCKS.launch(q, REAL32, phase, blocks, pack(job, teams, 0))
     BY_BLOCKS.launch(q, REAL32, phase, block_teams(large_blocks, LARGE_THREADS, phase), pack(job, teams, 1))
     if phase == COUNTING:

@@ -3,18 +3,17 @@
 
 from libc.stdint cimport int64_t
 
-from sdcz_kernels.conversions cimport Conversions, Payload
+from sdcz_kernels.conversions cimport Conversions, Payload, bounded
 from sdcz_kernels.cuda.runtime cimport Kernel, cover, pack, streaming
-from sdcz_kernels.cuda.segments cimport shares, sort_by_bucket, sort_segments, word_variant
-from sdcz_kernels.cuda.sorting cimport Scan, run_scan
+from sdcz_kernels.cuda.segments cimport shares, sort_segments
+from sdcz_kernels.cuda.sorting cimport Listing, Scan, point_at_keys, radix_sort, run_scan, word_variant
 from sdcz_kernels.queues cimport Block, Queue
 from sdcz_kernels.views cimport REAL32, Csr, Dense, Precision, element_size, transposed
 
-from sdcz_kernels.cuda.segments import WORDS
+from sdcz_kernels.cuda.sorting import WORDS
 
 cdef Kernel IDENTITY = Kernel("convert/formats.cu", "write_identity")
 cdef Kernel ROWS = Kernel("convert/formats.cu", "write_rows")
-cdef Kernel POINTERS = Kernel("convert/formats.cu", "write_pointers")
 cdef Kernel UNSORT = Kernel("convert/formats.cu", "unsort_words<{V}>", WORDS[1:])
 cdef Kernel CLEAR = Kernel("convert/formats.cu", "clear_dense<{T}>")
 cdef Kernel SPREAD = Kernel("convert/formats.cu", "spread_entries<{T}>")
@@ -32,10 +31,21 @@ cdef class CudaConversions(Conversions):
         return ROWS.run(q, shares(q, a), pack(a, row_of))
 
     cdef int compress_rows(self, Queue q, const int* row_of, Csr a) except -1:
-        return POINTERS.run(q, cover(<int64_t>a.rows + 1), pack(row_of, a))
+        return point_at_keys(q, Csr(NULL, NULL, row_of, a.nnz, 0, 0, a.nnz, a.base), a)
 
     cdef int transpose(self, Queue q, Precision p, Csr a, Csr t, int* order) except -1:
-        return sort_by_bucket(q, a, NULL, Payload(a.values, element_size(p)), t, order, NULL)
+        a = bounded(a)
+        a.capacity = min(a.capacity, t.capacity)
+        cdef Block columns = q.scratch(sizeof(int) * a.capacity)
+        cdef Listing result = Listing(<int*>columns.data, <int*>t.ind, t.values)
+        if t.values != NULL or order == NULL:
+            radix_sort(q, a, NULL, t.base, result, element_size(p))
+        if order != NULL:
+            self.identity(q, order, a.capacity)
+            a.values = result.words = order
+            radix_sort(q, a, NULL, t.base, result, sizeof(int))
+        a.ind = result.keys
+        return point_at_keys(q, a, t)
 
     cdef int to_dense(self, Queue q, Precision p, Csr a, Dense d) except -1:
         if a.rows == 0 or a.cols == 0:
@@ -57,12 +67,12 @@ cdef class CudaConversions(Conversions):
         if length == 0:
             return 0
         cdef int buckets = min(<int64_t>largest + 1, 0x7FFFFFFF)
-        cdef size_t copied = length if payload != NULL else 0
-        cdef Block scratch = q.scratch(sizeof(int) * (copied + buckets + 1))
-        cdef Csr pairs = Csr(NULL, NULL, major, length, 0, buckets, length, 0)
-        cdef Csr rows = Csr(payload, <int*>scratch.data + copied, minor, length, buckets, 0, length, 0)
-        q.copy(scratch.data, payload, sizeof(int) * copied)
-        return sort_by_bucket(q, pairs, minor, Payload(scratch.data, sizeof(int)), rows, NULL, major)
+        cdef Block ptr = q.scratch(sizeof(int) * (<size_t>buckets + 1))
+        cdef Csr pairs = Csr(payload, NULL, major, length, 0, buckets, length, 0)
+        cdef Csr rows = Csr(NULL, <int*>ptr.data, minor, length, buckets, 0, length, 0)
+        radix_sort(q, pairs, minor, 0, Listing(major, minor, payload), sizeof(int))
+        point_at_keys(q, pairs, rows)
+        return sort_segments(q, rows, Payload(payload, sizeof(int)), NULL)
 
     cdef int unsort(self, Queue q, const int* order, int length, Payload payload, void* spare) except -1:
         cdef int variant = word_variant(payload.size) - 1

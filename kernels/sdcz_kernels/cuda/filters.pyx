@@ -4,14 +4,14 @@
 from libc.stdint cimport int64_t
 
 from sdcz_kernels.cuda.runtime cimport Kernel, Shape, ceil_div, multiprocessors, pack, streaming
-from sdcz_kernels.cuda.segments cimport shares, word_variant
-from sdcz_kernels.cuda.sorting cimport scan
+from sdcz_kernels.cuda.segments cimport shares
+from sdcz_kernels.cuda.sorting cimport scan, word_variant
 from sdcz_kernels.filters cimport Filters, Rule
 from sdcz_kernels.queues cimport Block, Queue
 from sdcz_kernels.views cimport Csr, Dense, Precision, element_size
 
 from sdcz_kernels.cuda.runtime import VALUE_TYPES
-from sdcz_kernels.cuda.segments import WORDS
+from sdcz_kernels.cuda.sorting import WORDS
 from sdcz_kernels.cuda.tuning import TUNING
 
 

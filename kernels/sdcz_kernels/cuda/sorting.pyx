@@ -1,27 +1,38 @@
 # distutils: language = c++
 """Launchers of src/scan.cu and src/sort.cu. None of them waits."""
 
-from sdcz_kernels.cuda.runtime cimport Kernel, Shape, ceil_div, cover, multiprocessors, pack
+from sdcz_kernels.cuda.runtime cimport Kernel, Shape, ceil_div, pack
 from sdcz_kernels.queues cimport Block
+from sdcz_kernels.views cimport REAL32
 
 from sdcz_kernels.cuda.tuning import TUNING
 
 
 cdef struct RadixPass:
-    const int* keys
-    const int* values
+    Csr a
+    const int* tags
+    int* top_rows
     int* counts
-    int64_t count
-    int segment
-    int segments
+    int tag_base
+    int tile
     int shift
-    int digits
+    int bits
 
 
+cdef enum:
+    DIGIT_BITS = 8
+
+
+WORDS = ("unsigned short", "unsigned", "uint64", "Complex<double>")  # anything of 2, 4, 8 and 16 bytes
 cdef Kernel SCAN = Kernel("scan.cu", "scan_counts")
 cdef Kernel COUNT_DIGITS = Kernel("sort.cu", "count_digits")
-cdef Kernel PLACE_DIGITS = Kernel("sort.cu", "place_digits")
+cdef Kernel PLACE_DIGITS = Kernel("sort.cu", "place_digits<{V}>", WORDS)
 cdef Kernel KEY_OFFSETS = Kernel("sort.cu", "key_offsets")
+
+
+cdef int word_variant(int size) noexcept:
+    """The position in WORDS."""
+    return (size > 2) + (size > 4) + (size > 8)
 
 
 cdef size_t chain_bytes(int64_t length) except? 1:
@@ -50,34 +61,59 @@ cdef int scan(Queue q, int* data, int64_t count) except -1:
     return run_scan(q, Scan(data, data, NULL, count, 0, False), NULL)
 
 
+cdef Listing listing_at(char* room, int64_t length, int size) noexcept:
+    cdef int* keys = <int*>(room + length * size)
+    cdef void* words = room if size else NULL
+    return Listing(keys, keys + length, words)
+
+
+cdef int radix_sort(Queue q, Csr a, const int* tags, int tag_base, Listing result, int size) except -1:
+    """Sort the entries of `a` by their indices, stably, each with its tag and its value of `size` bytes.
+
+    With no pointers, `a` is a list as long as its capacity. With no tags, an entry's tag is `tag_base` plus its row,
+    or in a list its position. Each array of `result` may be the one that it is sorted from.
+    """
+    if a.capacity == 0:
+        return 0
+    if result.words == NULL:
+        size = 0
+    cdef int bits = (<object>max(a.cols - 1, 1)).bit_length(), variant = word_variant(size or 4), left
+    cdef bint in_place = result.keys == a.ind or result.tags == tags or (size and result.words == a.values)
+    cdef int passes = max(ceil_div(bits, DIGIT_BITS), 1 + in_place), width = ceil_div(bits, passes)
+    cdef int tile = TUNING.RADIX_THREADS * (TUNING.RADIX_ITEMS // 2 if size > 8 else TUNING.RADIX_ITEMS)
+    cdef int64_t tiles = ceil_div(a.capacity, tile), cells = tiles << width, length = ceil_div(a.capacity, 64) * 64
+    cdef int64_t listing = length * (8 + size), chain = chain_bytes(cells)
+    cdef int spares = (passes > 1) + in_place * (passes % 2)
+    cdef Block scratch = q.scratch(spares * listing + chain + sizeof(int) * (cells + tiles + 1))
+    cdef char* chain_words = scratch.data + spares * listing
+    cdef int* counts = <int*>(chain_words + chain)
+    cdef RadixPass radix = RadixPass(a, tags, counts + cells, counts, tag_base, tile, 0, width)
+    cdef Listing target
+    for left in reversed(range(passes)):  # the passes alternate so that the last one writes the result
+        target = result
+        if left % 2 or (in_place and left == passes - 1):
+            target = listing_at(scratch.data + (1 - left % 2) * listing, length, size)
+        COUNT_DIGITS.run(q, Shape(tiles, 256, 0), pack(radix, chain_words, chain // 8))
+        run_scan(q, Scan(counts, counts, NULL, cells, 0, False), chain_words)
+        PLACE_DIGITS.launch(q, REAL32, variant, Shape(tiles, TUNING.RADIX_THREADS, 0), pack(radix, target))
+        radix.a.ind, radix.tags, radix.a.values = target.keys, target.tags, target.words
+        radix.shift += width
+    return 0
+
+
+cdef int point_at_keys(Queue q, Csr sorted_keys, Csr t) except -1:
+    """Write t's pointers, so that its row r has the entries whose index is r, of a matrix that `radix_sort` sorted."""
+    cdef Shape shape = Shape(ceil_div(<int64_t>t.rows + 1, 256 * TUNING.OFFSET_ITEMS), 256, 0)
+    return KEY_OFFSETS.run(q, shape, pack(sorted_keys, t))
+
+
 cdef int sort_positions(Queue q, const int* keys, int count, int largest, int* sorted_keys, int* order) except -1:
     """Sort keys of 0 to `largest`, stably: sorted_keys[i] = keys[order[i]]."""
-    if count == 0:
-        return 0
-    cdef int bits = 1
-    while bits < 31 and largest >> bits:
-        bits += 1
-    cdef int passes = ceil_div(bits, 8), width = ceil_div(bits, passes), left
-    cdef int segment = TUNING.sort_least_segment
-    while segment < TUNING.sort_most_segment and count // segment > 32 * multiprocessors(q):
-        segment *= 2
-    cdef RadixPass radix = RadixPass(keys, NULL, NULL, count, segment, ceil_div(count, segment), 0, 1 << width)
-    cdef int64_t cells = <int64_t>radix.digits * radix.segments
-    cdef Block scratch = q.scratch((cells + (2 * <int64_t>count if passes > 1 else 0)) * sizeof(int))
-    cdef Shape shape = cover(<int64_t>32 * radix.segments)
-    cdef int* to_keys
-    cdef int* to_order
-    radix.counts = <int*>scratch.data
-    for left in range(passes - 1, -1, -1):  # the passes alternate so that the last one writes the results
-        to_keys = radix.counts + cells if left % 2 else sorted_keys
-        to_order = to_keys + count if left % 2 else order
-        COUNT_DIGITS.run(q, shape, pack(radix))
-        scan(q, radix.counts, cells)
-        PLACE_DIGITS.run(q, shape, pack(radix, to_keys, to_order))
-        radix.keys, radix.values, radix.shift = to_keys, to_order, radix.shift + width
-    return 0
+    cdef Csr listed = Csr(NULL, NULL, keys, count, 0, min(<int64_t>largest + 1, 0x7FFFFFFF), count, 0)
+    return radix_sort(q, listed, NULL, 0, Listing(sorted_keys, order, NULL), 0)
 
 
 cdef int key_offsets(Queue q, const int* sorted_keys, int count, int limit, int* offsets) except -1:
     """Write the `limit` + 1 pointers that delimit the runs of the keys 0 to `limit` - 1."""
-    return KEY_OFFSETS.run(q, cover(<int64_t>limit + 1), pack(sorted_keys, count, limit, offsets))
+    cdef Csr listed = Csr(NULL, NULL, sorted_keys, count, 0, limit, count, 0)
+    return point_at_keys(q, listed, Csr(NULL, offsets, NULL, count, limit, 0, count, 0))

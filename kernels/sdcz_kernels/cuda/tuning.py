@@ -145,8 +145,10 @@ class Tuning:
     packed_panel_shares = 4  # blocks for each multiprocessor
 
     # Sorting and scanning
-    sort_least_segment = 256  # keys to a warp
-    sort_most_segment = 2048
+    RADIX_THREADS = 512
+    RADIX_ITEMS = 8  # entries to a thread; half as many if their values take 16 bytes
+    RADIX_BLOCKS = 2
+    OFFSET_ITEMS = 4
     scan_single_block = 16384
     scan_threads = 512
     SCAN_ITEMS = 8
@@ -159,8 +161,14 @@ class Tuning:
     strip_least_blocks = 1  # for each multiprocessor; a dense matrix with fewer is cut into strips
     strip_least_width = 1024
     SUM_ITEMS = 15  # odd, so that the threads' walks start in different banks
+    sum_least_items = 3  # for a sum too small to fill the device
     SUM_BLOCKS = 6
-    GEMM_LANES_BLOCKS = 12
+    GEMM_STAGED = 16  # entries of a thread's row that are written out together
+    GEMM_THREAD_BLOCKS = 6
+    GEMM_THREAD_PRODUCTS = 192  # a row with more gets a warp
+    GEMM_SLOTS = 2  # of a warp's hash table for each column, if it has them
+    gemm_warp_products = 32768  # a row with more gets a block,
+    gemm_idle_warp_products = 768  # or this many if the rows are too few to fill the device with warps
     GEMM_TABLE_WORDS = 8192
     GEMM_BLOCK_PRODUCTS = 32768  # a row with more gets a large block
     gemm_block_threads = 256

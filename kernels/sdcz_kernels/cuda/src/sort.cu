@@ -1,62 +1,165 @@
-// One pass of a stable radix sort of (key, value) pairs, and what is built from sorted keys.
+// One pass of a stable radix sort of a matrix's entries by their indices, and the pointers of the sorted result.
 //
-// Work: a warp takes a segment of adjacent keys. `counts`, by digit and then segment, is scanned between the kernels.
-#include "warp.cuh"
+// Work: a block takes a tile of adjacent entries. `counts`, by digit and then tile, is scanned between the kernels.
+//       The tile is sorted in shared memory, so each digit's entries are written side by side. Values travel with
+//       their keys, since gathering them afterwards would cost a trip to memory for each.
+#include "chain.cuh"
+#include "convert/entries.cuh"
 
-// Mirrors the struct in sorting.pyx.
-struct RadixPass {
-    const int* keys;
-    const int* values;  // null stands for 0, 1, 2, ...
-    int* counts;
-    int64 count;
-    int segment, segments, shift, digits;
+constexpr int DIGITS = 256;
 
-    __device__ int digit(int key) const { return (key >> shift) & (digits - 1); }
+// Mirror the structs in sorting.pxd and sorting.pyx. `radix_sort` there says what the fields mean.
+template <typename Word>
+struct Listing {
+    int* keys;
+    int* tags;
+    Word* words;
 };
 
-__global__ void count_digits(RadixPass pass) {
-    __shared__ int of_warp[8][256];
-    int* counts = of_warp[threadIdx.x / 32];
-    const int64 own = thread_id() / 32, first = own * pass.segment, last = min(first + pass.segment, pass.count);
-    if (own >= pass.segments) return;
-    for (int d = lane_id(); d < pass.digits; d += 32) counts[d] = 0;
-    __syncwarp();
-#pragma unroll 8
-    for (int64 k = first + lane_id(); k < last; k += 32) atomicAdd(counts + pass.digit(pass.keys[k]), 1);
-    __syncwarp();
-    for (int d = lane_id(); d < pass.digits; d += 32) pass.counts[int64(d) * pass.segments + own] = counts[d];
+template <typename Matrix>
+__device__ inline int entries_of(const Matrix& a) { return a.ptr ? stored_entries(a) : a.capacity; }
+
+template <typename Word>
+struct RadixPass {
+    Csr<Word> a;
+    const int* tags;
+    int* top_rows;  // of each tile's first entry, and of the very last
+    int* counts;
+    int tag_base, tile, shift, bits;
+
+    __device__ bool tags_rows() const { return !tags && a.ptr; }
+    __device__ int digit(int key) const { return (unsigned(key) - a.base) >> shift & ((1 << bits) - 1); }
+    __device__ int& count(int digit) const { return counts[int64(digit) * gridDim.x + blockIdx.x]; }
+    __device__ int first() const { return blockIdx.x * tile; }
+    __device__ int length() const { return min(tile, entries_of(a) - first()); }
+};
+
+// Also clears the chain of the scan that follows.
+__global__ void __launch_bounds__(DIGITS) count_digits(RadixPass<void> pass, uint64* chain, int64 chain_words) {
+    __shared__ int counts[DIGITS];
+    const int* keys = pass.a.ind + pass.first();
+    const int length = pass.length();
+    counts[threadIdx.x] = 0;
+    if (thread_id() < chain_words) chain[thread_id()] = 0;
+    __syncthreads();
+    for (int batch = threadIdx.x; batch < length; batch += 8 * DIGITS) {
+        int own[8];
+#pragma unroll
+        for (int i = 0; i < 8; ++i) own[i] = batch + DIGITS * i < length ? keys[batch + DIGITS * i] : 0;
+#pragma unroll
+        for (int i = 0; i < 8; ++i)
+            if (batch + DIGITS * i < length) atomicAdd(counts + pass.digit(own[i]), 1);
+    }
+    __syncthreads();
+    if (threadIdx.x < 1 << pass.bits) pass.count(threadIdx.x) = counts[threadIdx.x];
+    const int side = threadIdx.x / 32;
+    if (!pass.tags_rows() || length <= 0 || side > (pass.first() + length == entries_of(pass.a))) return;
+    const int row = row_holding(pass.a, pass.first() + side * (length - 1));
+    if (lane_id() == 0) pass.top_rows[blockIdx.x + side] = row;
 }
 
-__global__ void place_digits(RadixPass pass, int* keys, int* values) {
-    constexpr int BATCH = 8;
-    __shared__ int of_warp[8][256];
-    int* next = of_warp[threadIdx.x / 32];
-    const int64 own = thread_id() / 32, first = own * pass.segment, last = min(first + pass.segment, pass.count);
-    if (own >= pass.segments) return;
-    for (int d = lane_id(); d < pass.digits; d += 32) next[d] = pass.counts[int64(d) * pass.segments + own];
-    for (int64 batch = first + lane_id(); batch - lane_id() < last; batch += 32 * BATCH) {
-        int key[BATCH] = {}, value[BATCH] = {};
+// The lanes that have the same digit. This is quicker than a match where most digits differ.
+__device__ inline unsigned lanes_alike(int digit) {
+    unsigned lanes = WARP;
 #pragma unroll
-        for (int i = 0; i < BATCH; ++i) {
-            const int64 k = batch + 32 * i;
-            if (k < last) key[i] = pass.keys[k], value[i] = pass.values ? pass.values[k] : int(k);
-        }
+    for (int bit = 1; bit < DIGITS; bit *= 2) {
+        const unsigned set = __ballot_sync(WARP, digit & bit);
+        lanes &= digit & bit ? set : ~set;
+    }
+    return lanes;
+}
+
+template <typename Word>
+__global__ void __launch_bounds__(RADIX_THREADS, RADIX_BLOCKS) place_digits(RadixPass<Word> pass, Listing<Word> target) {
+    constexpr int ITEMS = sizeof(Word) > 8 ? RADIX_ITEMS / 2 : RADIX_ITEMS, WARPS = RADIX_THREADS / 32;
+    using Tile = Entries<ITEMS, RADIX_THREADS>;
+    __shared__ __align__(16) char staged[Tile::SIZE * (sizeof(Word) > 8 ? 16 : 8)];
+    __shared__ unsigned short of_warp[WARPS][DIGITS];
+    __shared__ int shifts[DIGITS];  // from a digit's place in the tile to that in the result
+    const Tile tile{pass.first(), pass.length()};
+    if (tile.count <= 0) return;
+
+    int keys[ITEMS], tags[ITEMS], slots[ITEMS];
 #pragma unroll
-        for (int i = 0; i < BATCH; ++i) {
-            const int digit = batch + 32 * i < last ? pass.digit(key[i]) : -1;
-            const unsigned peers = __match_any_sync(WARP, digit);
-            const int rank = __popc(peers & ((1u << lane_id()) - 1));
-            __syncwarp();  // the cursors were last written by other lanes
-            const int to = digit < 0 ? 0 : next[digit] + rank;
-            __syncwarp();  // all have read them
-            if (digit < 0) continue;
-            if (rank == 0) next[digit] = to + __popc(peers);
-            keys[to] = key[i], values[to] = value[i];
+    for (int i = 0; i < ITEMS; ++i) keys[i] = tile.has(i) ? pass.a.ind[tile.at(i)] : pass.a.base - 1;  // which goes last
+    const int start = threadIdx.x < 1 << pass.bits ? pass.count(threadIdx.x) : 0;
+    if (pass.tags_rows()) tile.find_rows(pass.a, pass.top_rows[blockIdx.x], pass.top_rows[blockIdx.x + 1], tags);
+#pragma unroll
+    for (int i = 0; i < ITEMS; ++i) {
+        if (!pass.tags) tags[i] = pass.tag_base + (pass.a.ptr ? tags[i] : tile.at(i));
+        else if (tile.has(i)) tags[i] = pass.tags[tile.at(i)];
+    }
+    Word words[ITEMS];
+#pragma unroll
+    for (int i = 0; i < ITEMS; ++i)
+        if (target.words && tile.has(i)) words[i] = pass.a.values[tile.at(i)];
+
+    unsigned short* seen = of_warp[threadIdx.x / 32];
+    for (int digit = lane_id(); digit < DIGITS; digit += 32) seen[digit] = 0;
+#pragma unroll
+    for (int i = 0; i < ITEMS; ++i) {
+        const int digit = pass.digit(keys[i]);
+        const unsigned alike = lanes_alike(digit);
+        __syncwarp();  // the count was last written by another lane
+        slots[i] = seen[digit] + __popc(alike & ((1u << lane_id()) - 1));
+        __syncwarp();  // all have read it
+        if (alike >> lane_id() == 1) seen[digit] = slots[i] + 1;
+    }
+    __syncthreads();
+    int count = 0;
+    for (int warp = 0; threadIdx.x < DIGITS && warp < WARPS; ++warp) count += of_warp[warp][threadIdx.x];
+    int before = over_threads(count).before;
+    if (threadIdx.x < DIGITS) {
+        shifts[threadIdx.x] = start - before;
+        for (int warp = 0; warp < WARPS; ++warp) {
+            const int own = of_warp[warp][threadIdx.x];
+            of_warp[warp][threadIdx.x] = before, before += own;
         }
     }
+    __syncthreads();
+
+#pragma unroll
+    for (int i = 0; i < ITEMS; ++i) {
+        slots[i] += seen[pass.digit(keys[i])];
+        reinterpret_cast<int2*>(staged)[slots[i]] = make_int2(keys[i], tags[i]);
+    }
+    __syncthreads();
+    int places[ITEMS];
+#pragma unroll
+    for (int i = 0; i < ITEMS; ++i) {
+        const int2 pair = reinterpret_cast<int2*>(staged)[tile.local(i)];
+        places[i] = shifts[pass.digit(pair.x)] + tile.local(i);
+        if (tile.has(i)) target.keys[places[i]] = pair.x, target.tags[places[i]] = pair.y;
+    }
+    if (!target.words) return;
+    __syncthreads();  // all have read the pairs
+#pragma unroll
+    for (int i = 0; i < ITEMS; ++i) reinterpret_cast<Word*>(staged)[slots[i]] = words[i];
+    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < ITEMS; ++i)
+        if (tile.has(i)) target.words[places[i]] = reinterpret_cast<Word*>(staged)[tile.local(i)];
 }
 
-// offsets[key] = how many of the sorted keys are less than it, for every key up to and with `limit`.
-__global__ void key_offsets(const int* keys, int count, int limit, int* offsets) {
-    if (thread_id() <= limit) offsets[thread_id()] = lower_bound(keys, 0, count, int(thread_id()));
+// t.ptr[r] = t.base + how many of the sorted indices of `a` are less than r. A block first narrows the search.
+__global__ void __launch_bounds__(256) key_offsets(Csr<void> a, Result<void> t) {
+    __shared__ int ends[2];
+    const int64 top = blockIdx.x * 256ll * OFFSET_ITEMS;
+    const auto less = [&](int count, unsigned row) { return unsigned(a.ind[count - 1]) - a.base < row; };
+    if (threadIdx.x < 64) {
+        const unsigned row = top + threadIdx.x / 32 * 256 * OFFSET_ITEMS;
+        const int count = SearchByWarp()(entries_of(a) + 1u, [&](int n) { return less(n, row); });
+        if (lane_id() == 0) ends[threadIdx.x / 32] = count;
+    }
+    __syncthreads();
+    int counts[OFFSET_ITEMS];
+    for (int& count : counts) count = ends[0];
+    for (unsigned left = max(ends[1] - ends[0], 0) + 1u; left > 1; left -= left / 2) {
+#pragma unroll
+        for (int i = 0; i < OFFSET_ITEMS; ++i)
+            if (less(counts[i] + left / 2, top + threadIdx.x + 256 * i)) counts[i] += left / 2;
+    }
+#pragma unroll
+    for (int i = 0; i < OFFSET_ITEMS; ++i)
+        if (top + threadIdx.x + 256 * i <= t.rows) t.ptr[top + threadIdx.x + 256 * i] = t.base + counts[i];
 }

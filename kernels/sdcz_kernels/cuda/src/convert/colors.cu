@@ -20,7 +20,7 @@ struct Neighbours {
 __device__ inline Neighbours neighbours_of(const Csr<void>& a, const Csr<void>& t, int row) {
     const int entries = stored_entries(a), start = start_of(a, row, entries), other = t.ptr[row] - t.base;
     const int in_a = max(start_of(a, row + 1, entries) - start, 0);
-    return {start, in_a, other, int(min(int64(in_a) + t.ptr[row + 1] - t.ptr[row], 0x7fffff00ll))};
+    return {start, in_a, other, int(min(int64(in_a) + max(t.ptr[row + 1] - t.ptr[row], 0), 0x7fffff00ll))};
 }
 
 // How many rows are coloured greedily.

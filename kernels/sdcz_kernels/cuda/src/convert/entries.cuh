@@ -65,25 +65,25 @@ __device__ inline int row_holding(const Matrix& a, int k) {
     return SearchByWarp()(a.rows, [&](int row) { return a.ptr[row] <= k + a.base; });
 }
 
-// The entries that one block of 256 threads takes at a time. A thread has every 256th.
-template <int Items>
+// The entries that one block takes at a time. A warp has adjacent ones, and a thread every 32nd of those.
+template <int Items, int Threads = 256>
 struct Entries {
-    static constexpr int ITEMS = Items, SIZE = 256 * Items;
+    static constexpr int ITEMS = Items, SIZE = Threads * Items;
     int first, count;
 
-    __device__ int local(int i) const { return 256 * i + threadIdx.x; }
+    __device__ int local(int i) const { return threadIdx.x / 32 * 32 * Items + lane_id() + 32 * i; }
     __device__ bool has(int i) const { return local(i) < count; }
     __device__ int at(int i) const { return first + local(i); }
 
     // Each of this thread's rows, known to lie in top..bottom. The searches run in step, so their loads overlap.
     template <typename Matrix>
     __device__ void find_rows(const Matrix& a, int top, int bottom, int (&rows)[Items]) const {
-        const int own = unsigned(first) + threadIdx.x + a.base;
+        const int own = unsigned(first) + local(0) + a.base;
         for (int& row : rows) row = top;
         for (int left = bottom - top + 1; left > 1; left -= left / 2) {
 #pragma unroll
             for (int i = 0; i < Items; ++i)
-                if (has(i) && a.ptr[rows[i] + left / 2] <= own + 256 * i) rows[i] += left / 2;
+                if (has(i) && a.ptr[rows[i] + left / 2] <= own + 32 * i) rows[i] += left / 2;
         }
     }
 
@@ -110,13 +110,13 @@ __device__ inline void for_each_share(int entries, Visit visit) {
         visit(Share{int(first), int(min(entries - first, int64(Share::SIZE)))});
 }
 
-// Of the lanes in `group` that have the same `key`, the first gets the sum of their terms in lane order, and the others
+// Of the lanes that have the same `key`, the first gets the sum of their terms in lane order, and the others
 // get the key -1, which stands for no term. The whole warp calls it.
 template <typename T>
-__device__ inline void combine_equal(int& key, T& term, unsigned group = WARP) {
+__device__ inline void combine_equal(int& key, T& term) {
     const int below = __shfl_up_sync(WARP, key, 1);
-    if (__all_sync(WARP, key < 0 || lane_id() == __ffs(group) - 1 || unsigned(below) < unsigned(key))) return;
-    const unsigned peers = __match_any_sync(WARP, key) & group;
+    if (__all_sync(WARP, key < 0 || lane_id() == 0 || unsigned(below) < unsigned(key))) return;
+    const unsigned peers = __match_any_sync(WARP, key);
     if (lane_id() != __ffs(peers) - 1) key = -1;
     for (unsigned rest = key < 0 ? 0 : peers & (peers - 1); __any_sync(WARP, rest); rest &= rest - 1) {
         const T other = shuffle(term, __ffs(rest) - 1);

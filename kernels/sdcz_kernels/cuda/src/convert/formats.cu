@@ -1,6 +1,5 @@
-// Conversions that need no sort, and the steps that deal entries into the segments that segments.cu then sorts.
+// Conversions that need no sort.
 #include "convert/entries.cuh"
-#include "ptx.cuh"
 
 __global__ void write_identity(int* order, int length) {
     for (int64 k = thread_id(); k < length; k += thread_count()) order[k] = k;
@@ -16,56 +15,10 @@ __global__ void __launch_bounds__(256) write_rows(Csr<void> a, int* row_of) {
     });
 }
 
-__global__ void write_pointers(const int* row_of, Result<void> a) {
-    const int64 row = thread_id();
-    if (row <= a.rows) a.ptr[row] = a.base + (row < a.rows ? lower_bound(row_of, 0, a.nnz, row + a.base) : a.nnz);
-}
-
 template <typename Word>
 __global__ void unsort_words(const int* order, int length, const Word* source, Word* target) {
     for (int64 k = thread_id(); k < length; k += thread_count())
         target[min(unsigned(order[k]), length - 1u)] = source[k];
-}
-
-// Deals the entries of `a` by their index, which is skipped if out of range. Without pointers, `a` is a list of a.nnz.
-// Mirrors the struct in segments.pyx.
-struct Deal {
-    Csr<void> a;
-    const int* keys;  // what each entry is later sorted by; null for its row
-
-    __device__ int entries() const { return keys ? a.nnz : stored_entries(a); }
-
-    __device__ void load_buckets(const Share& share, unsigned (&buckets)[Share::ITEMS]) const {
-#pragma unroll
-        for (int i = 0; i < Share::ITEMS; ++i) buckets[i] = share.has(i) ? unsigned(a.ind[share.at(i)]) - a.base : ~0u;
-    }
-};
-
-__global__ void __launch_bounds__(256) count_buckets(Deal job, int* counts) {
-    for_each_share(job.entries(), [&](const Share share) {
-        unsigned buckets[Share::ITEMS];
-        job.load_buckets(share, buckets);
-        for (const unsigned bucket : buckets)
-            if (bucket < job.a.cols) atomicAdd(counts + bucket, 1);
-    });
-}
-
-// t.ptr[b + 1] moves from the start of bucket b to its end. Records land in any order, but each names its position.
-__global__ void __launch_bounds__(256) fill_buckets(Deal job, Result<void> t, uint64* records) {
-    if (thread_id() == 0) t.ptr[0] = t.base;
-    for_each_share(job.entries(), [&](const Share share) {
-        unsigned slots[Share::ITEMS];
-        int keys[Share::ITEMS];
-        job.load_buckets(share, slots);
-        for (unsigned& slot : slots) slot = slot < job.a.cols ? atomicAdd(t.ptr + 1 + slot, 1) : ~0u;
-        if (!job.keys) share.find_rows(job.a, keys);
-#pragma unroll
-        for (int i = 0; i < Share::ITEMS; ++i) {
-            if (slots[i] == ~0u) continue;
-            const unsigned key = job.keys ? job.keys[share.at(i)] : keys[i] + t.base;
-            records[slots[i] - t.base] = uint64(key) << 32 | share.at(i);
-        }
-    });
 }
 
 // d.row_stride is 1.

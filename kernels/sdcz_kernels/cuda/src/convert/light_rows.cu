@@ -1,7 +1,7 @@
-// The rows of a sparse product that a few lanes or a warp can hold in a hash table. See terms.cuh.
+// The rows of a sparse product that a thread or a warp can do alone. See terms.cuh.
 //
-// Work: a team takes a's entries one by one, with its lanes along the row of b. Then each column finds its place by
-//       counting the lesser ones.
+// Work: a thread merges the few sorted rows that make up its own. A warp takes a's entries one by one, with its lanes
+//       along the row of b, adds them up in a hash table, and sorts that.
 // Bits: in one step no two lanes have the same column, so sums need no atomics.
 #include "convert/terms.cuh"
 
@@ -33,7 +33,7 @@ __global__ void __launch_bounds__(256) survey_terms(SparseProduct<float> job, Su
     const Csr<float>&a = job.a, &b = job.b;
     const bool twins = a.ptr == b.ptr && a.ind == b.ind && a.rows == b.rows && a.cols == b.cols && a.base == b.base && a.capacity == b.capacity;
     int descents = 0;
-    bool bad = inspect(b, true, descents) | inspect(job.d, false, descents);
+    bool bad = inspect(b, true, descents) | inspect(job.d, true, descents);
     if (!twins) bad |= inspect(a, false, descents);
     if (numeric) bad |= any_bad_pointer(job.c);
     if (bad) survey->faulty = true;
@@ -41,189 +41,273 @@ __global__ void __launch_bounds__(256) survey_terms(SparseProduct<float> job, Su
     if (threadIdx.x == 0 && descents) atomicAdd(&survey->descents, descents);
 }
 
-__device__ inline int most_in_warp(int a, int lanes) {
-    for (int distance = 16; distance >= lanes; distance >>= 1) a = max(a, shuffle_xor(a, distance));
-    return a;
+// The terms of one row, as lists of which the thread holds the heads.
+template <typename T, bool Numeric>
+struct Lists {
+    static constexpr int COUNT = 8;  // the last is d's row, if there is a d
+    int next[COUNT], end[COUNT];
+    unsigned heads[COUNT];
+    T weights[COUNT];
+    const SparseProduct<T>& job;
+
+    __device__ bool is_d(int i) const { return i == COUNT - 1 && job.d.rows; }
+    __device__ Csr<T> source(int i) const { return is_d(i) ? job.d : job.b; }
+
+    // Returns the number of products, or -1 if there are too many terms or they are not sorted.
+    __device__ int64 open(int row, bool ordered) {
+        const Span of_a = row_span(job.a, row);
+        const bool fits = ordered && of_a.length <= COUNT - (job.d.rows > 0);
+        int64 products = 0;
+#pragma unroll
+        for (int i = 0; i < COUNT; ++i) {
+            Span span{0, 0};
+            if (fits && i < of_a.length) {
+                span = scaled_row(job, of_a.start + i);
+                if (Numeric) weights[i] = job.alpha.get() * conjugate(job.a.values[of_a.start + i], job.conjugate_a);
+            } else if (fits && i == COUNT - 1) {
+                span = row_span(job.d, row);
+                if (Numeric && job.d.rows) weights[i] = job.beta.get();
+            }
+            next[i] = span.start, end[i] = span.start + span.length, products += span.length;
+        }
+        return fits ? products : -1;
+    }
+
+    __device__ void load_head(int i) { heads[i] = next[i] < end[i] ? source(i).ind[next[i]] - source(i).base : VACANT; }
+
+    __device__ unsigned least() const {
+        unsigned column = VACANT;
+        for (const unsigned head : heads) column = min(column, head);
+        return column;
+    }
+
+    // Passes a column in every list, and returns its sum.
+    __device__ T take(unsigned column) {
+        T values[COUNT], sum{};
+        bool taken[COUNT];
+#pragma unroll
+        for (int i = 0; i < COUNT; ++i) {  // all loads come first, so that they overlap
+            taken[i] = heads[i] == column;
+            if (Numeric) values[i] = taken[i] && !(is_d(i) && is_zero(weights[i])) ? source(i).values[next[i]] : T{};
+            if (taken[i]) ++next[i], load_head(i);
+        }
+#pragma unroll
+        for (int i = 0; Numeric && i < COUNT; ++i)
+            if (taken[i]) sum = multiply_add(weights[i], conjugate(values[i], job.conjugate_b && !is_d(i)), sum);
+        return sum;
+    }
+};
+
+template <typename T, bool Numeric>
+__global__ void __launch_bounds__(128, !Numeric ? 12 : sizeof(T) > 8 ? 4 : GEMM_THREAD_BLOCKS) rows_by_threads(SparseProduct<T> job, Teams teams) {
+    const int row = min(thread_id(), int64(job.c.rows));  // a row beyond c's is empty
+    const bool exists = row < job.c.rows;
+    if (teams.survey->faulty) {
+        if (exists) teams.for_warp[row] = false;
+        if (exists && !Numeric) job.c.ptr[row] = -1;  // which spoils the total
+        return;
+    }
+    Lists<T, Numeric> lists{{}, {}, {}, {}, job};
+    const int64 products = lists.open(row, !teams.survey->descents);
+    const bool fits = 0 <= products && products <= GEMM_THREAD_PRODUCTS;
+    const bool copied = !Numeric && products == lists.end[0] - lists.next[0];  // one term needs no merge to be counted
+    if (exists) teams.for_warp[row] = !fits && !copied;
+#pragma unroll
+    for (int i = 0; i < lists.COUNT; ++i) {
+        if (!fits || copied) lists.end[i] = 0;
+        lists.load_head(i);
+    }
+    if constexpr (!Numeric) {
+        int count = copied ? products : 0;
+        for (unsigned column; (column = lists.least()) != VACANT; ++count) lists.take(column);
+        if (exists) job.c.ptr[row] = count;
+    } else {
+        // The warp writes its rows together, a stretch of each at a time, so that adjacent lanes write adjacent entries.
+        constexpr int STAGED = sizeof(T) > 8 ? GEMM_STAGED / 2 : GEMM_STAGED;
+        __shared__ int columns[128][STAGED + 1];
+        __shared__ T sums[128][STAGED + 1];
+        for (Span rest = fits ? row_span(job.c, row) : Span{0, 0}; __any_sync(WARP, rest.length > 0); rest.length -= STAGED) {
+            int count = 0;
+            __syncwarp();  // the stretch before is written
+            for (unsigned column; count < min(STAGED, rest.length) && (column = lists.least()) != VACANT; ++count)
+                columns[threadIdx.x][count] = column + job.c.base, sums[threadIdx.x][count] = lists.take(column);
+            __syncwarp();
+#pragma unroll 4
+            for (int owner = lane_id() / STAGED; owner < 32; owner += 32 / STAGED) {
+                const int k = lane_id() % STAGED, to = shuffle(rest.start, owner) + k, its = threadIdx.x - lane_id() + owner;
+                if (k < shuffle(count, owner)) job.c.ind[to] = columns[its][k], job.c.values[to] = sums[its][k];
+            }
+            rest.start += count;
+        }
+    }
 }
 
-// The teams of a warp keep in step, and one with no row goes through the motions.
-template <typename T, bool Numeric, int Lanes>
-struct Team {
-    static constexpr int BITS = (Lanes == 32 ? 9 : 6) + !Numeric, SLOTS = 1 << BITS, AHEAD = sizeof(T) > 8 ? 2 : 4;
-    static constexpr int MOST_COLUMNS = SLOTS * 3 / 4, MOST_ENTRIES = Lanes == 32 ? 256 : 32;
+// A warp's hash table, and one row in it.
+template <typename T, bool Numeric>
+struct HashedRow {
+    static constexpr int BITS = Numeric ? 9 : 10, SLOTS = 1 << BITS, AHEAD = sizeof(T) > 8 ? 2 : 4;
+    static constexpr int MOST_COLUMNS = SLOTS * 3 / 4, MOST_ENTRIES = 256;
 
     struct Table {
         __align__(16) unsigned columns[SLOTS];
         T sums[Numeric ? SLOTS : 1];
     };
 
-    const SparseProduct<T>& job;
-    Table& table;
-    const bool b_ordered;
-    int bits, found = 0;
-    bool full = false;
-
-    __device__ static int lane() { return threadIdx.x % Lanes; }
-    __device__ static unsigned mates() { return lane_span(lane_id() - lane(), Lanes); }
-
-    // The products in a row and the longest row among its terms, neither counted beyond what could matter.
-    __device__ int2 measure(Span of_a, Span of_d) const {
-        int products = 0, longest = of_d.length;
-        for (int k = lane(); k < of_a.length; k += Lanes) {
-            const int length = scaled_row(job, of_a.start + k).length;
-            products += min(length, 1 << 16), longest = max(longest, length);
-        }
-        for (int distance = Lanes / 2; distance; distance >>= 1) longest = max(longest, shuffle_xor(longest, distance));
-        return make_int2(group_sum(products, Lanes) + min(of_d.length, 1 << 16), longest);
-    }
-
-    __device__ void add(int column, T term, bool ordered) {
-        if constexpr (Numeric) {
-            if (!ordered) combine_equal(column, term, mates());
-            __syncwarp();  // another lane may have written this sum last
-        }
-        if (column < 0 || full) return;
-        const Slot slot = insert(table.columns, bits, column, Numeric ? SLOTS : 48);
-        found += slot.fresh, full = slot.at < 0;
-        if constexpr (Numeric)
-            if (!full) table.sums[slot.at] = slot.fresh ? term : table.sums[slot.at] + term;
-    }
-
     struct Entry {
         int column;
         T value;
     };
 
-    __device__ Entry load(const Csr<T>& m, Span span, int k, bool valued) const {
+    const SparseProduct<T>& job;
+    Table& table;
+    const bool ordered;
+    int bits, found = 0;  // found: the columns that this lane met first, or negative once the table is full
+
+    // The products in a row and the longest row among its terms, neither counted beyond what could matter.
+    __device__ int2 measure(Span of_a, Span of_d) const {
+        int products = 0, longest = of_d.length;
+        for (int k = lane_id(); k < of_a.length; k += 32) {
+            const int length = scaled_row(job, of_a.start + k).length;
+            products += min(length, 1 << 20), longest = max(longest, length);
+        }
+        return make_int2(group_sum(products) + min(of_d.length, 1 << 20), warp_max(longest));
+    }
+
+    __device__ static Entry load(const Csr<T>& m, Span span, int k, bool valued = true) {
         if (k >= span.length) return {-1, T{}};
         return {m.ind[span.start + k] - m.base, Numeric && valued ? m.values[span.start + k] : T{}};
     }
 
-    __device__ void add_terms(Span of_a, Span of_d, int slots_wanted) {
-        bits = clamped(bits_for(most_in_warp(slots_wanted, Lanes)), 5, BITS);
-        __syncwarp();  // the row before may still be reading
-        for (int at = 4 * lane(); at < 1 << bits; at += 4 * Lanes)
-            *reinterpret_cast<uint4*>(table.columns + at) = make_uint4(VACANT, VACANT, VACANT, VACANT);
-        __syncwarp();
-        const int entries = most_in_warp(of_a.length, Lanes);
-        for (int batch = 0; batch < entries; batch += Lanes) {
-            Span own{0, 0};
-            T weight{};
-            if (batch + lane() < of_a.length) {
-                own = scaled_row(job, of_a.start + batch + lane());
-                if (Numeric) weight = job.alpha.get() * conjugate(job.a.values[of_a.start + batch + lane()], job.conjugate_a);
-            }
-            const bool one_step = __all_sync(WARP, own.length <= Lanes);
-            const int count = min(Lanes, entries - batch);
-            for (int next = 0; next < count; next += AHEAD) {
-                Span spans[AHEAD];
-                Entry first[AHEAD];
-#pragma unroll
-                for (int i = 0; i < AHEAD; ++i) {  // several rows' loads are in flight at once
-                    spans[i] = {shuffle(own.start, next + i, Lanes), shuffle(own.length, next + i, Lanes)};
-                    first[i] = load(job.b, spans[i], lane(), true);
-                }
-#pragma unroll
-                for (int i = 0; i < AHEAD; ++i) {
-                    if (next + i >= count) break;
-                    const T scale = Numeric ? shuffle(weight, next + i, Lanes) : T{};
-                    Entry entry = first[i];
-                    for (int k = lane() + Lanes;; k += Lanes) {
-                        add(entry.column, scale * conjugate(entry.value, job.conjugate_b), b_ordered);
-                        if (one_step || !__any_sync(WARP, k < spans[i].length)) break;
-                        entry = load(job.b, spans[i], k, true);
-                    }
-                }
-            }
+    template <bool Ordered>
+    __device__ void add(int column, T term) {
+        if constexpr (Numeric) {
+            if (!Ordered) combine_equal(column, term);
+            __syncwarp();  // another lane may have written this sum last
         }
-        for (int k = lane(); job.d.rows && __any_sync(WARP, k < of_d.length); k += Lanes) {
-            const T beta = Numeric ? job.beta.get() : T{};
-            const Entry entry = load(job.d, of_d, k, !is_zero(beta));
-            add(entry.column, beta * entry.value, false);
+        if (column < 0 || found < 0) return;
+        const Slot slot = insert(table.columns, bits, column, Numeric ? SLOTS : 32);
+        found = slot.at < 0 ? -1 : found + slot.fresh;
+        if constexpr (Numeric)
+            if (found >= 0) table.sums[slot.at] = slot.fresh ? term : table.sums[slot.at] + term;
+    }
+
+    template <bool Ordered, int Ahead>
+    __device__ void add_products(Span of_a) {
+        for (int batch = 0; batch < of_a.length; batch += 32) {
+            const int count = min(32, of_a.length - batch), k = of_a.start + batch + lane_id();
+            const Span own = lane_id() < count ? scaled_row(job, k) : Span{0, 0};
+            const T weight = Numeric && own.length ? job.alpha.get() * conjugate(job.a.values[k], job.conjugate_a) : T{};
+            int term = 0, done = 0;  // the next step: 32 entries of this term's row, after so many
+            while (term < count) {
+                Entry entries[Ahead];
+                int terms[Ahead];
+#pragma unroll
+                for (int i = 0; i < Ahead; ++i) {  // several steps' loads are in flight at once
+                    const Span span{shuffle(own.start, term), term < count ? shuffle(own.length, term) : 0};
+                    entries[i] = load(job.b, span, done + lane_id()), terms[i] = term;
+                    done += 32;
+                    if (done >= span.length) ++term, done = 0;
+                }
+#pragma unroll
+                for (int i = 0; i < Ahead; ++i) {
+                    const T scale = Numeric ? shuffle(weight, terms[i]) : T{};
+                    add<Ordered>(entries[i].column, scale * conjugate(entries[i].value, job.conjugate_b));
+                }
+            }
         }
     }
 
-    __device__ void write(Span of_c) {
+    __device__ void add_terms(Span of_a, Span of_d, int slots_wanted) {
+        bits = clamped(bits_for(slots_wanted), 5, BITS);
+        __syncwarp();  // the row before may still be reading
+        for (int at = 4 * lane_id(); at < 1 << bits; at += 128)
+            *reinterpret_cast<uint4*>(table.columns + at) = make_uint4(VACANT, VACANT, VACANT, VACANT);
+        __syncwarp();
+        if (ordered || !Numeric) add_products<true, AHEAD>(of_a);
+        else add_products<false, 1>(of_a);
+        for (int k = 0; k < of_d.length; k += 32) {
+            const T beta = Numeric ? job.beta.get() : T{};
+            const Entry entry = load(job.d, of_d, k + lane_id(), !is_zero(beta));
+            add<false>(entry.column, beta * entry.value);
+        }
+    }
+
+    // Moves the columns and their sums to the front, and returns their number.
+    __device__ int compact() {
         int count = 0;
         __syncwarp();  // the table is complete
-        for (int at = lane(); at < 1 << bits; at += Lanes) {  // move the columns to the front
+        for (int at = lane_id(); at < 1 << bits; at += 32) {
             const unsigned column = table.columns[at];
             const T sum = table.sums[at];
-            const unsigned held = __ballot_sync(WARP, column != VACANT) & mates();
+            const unsigned held = __ballot_sync(WARP, column != VACANT);
             const int to = count + __popc(held & ((1u << lane_id()) - 1));
             __syncwarp();  // all have read their slots
             if (column != VACANT) table.columns[to] = column, table.sums[to] = sum;
             count += __popc(held);
         }
-        if (lane() < (-count & 3)) table.columns[count + lane()] = VACANT;
+        if (lane_id() < (-count & 31)) table.columns[count + lane_id()] = VACANT;
         __syncwarp();
-        for (int at = lane(); at < count; at += 2 * Lanes) {
-            const bool second = at + Lanes < count;
-            const unsigned x = table.columns[at], y = second ? table.columns[at + Lanes] : 0;
-            int before_x = 0, before_y = 0;
-            for (int other = 0; other < count; other += 4) {
-                const uint4 four = *reinterpret_cast<const uint4*>(table.columns + other);
-                before_x += (four.x < x) + (four.y < x) + (four.z < x) + (four.w < x);
-                before_y += (four.x < y) + (four.y < y) + (four.z < y) + (four.w < y);
+        return count;
+    }
+
+    // Sorts runs of 32 by counting. Then a column's place is the number of lesser ones in all runs.
+    __device__ void write(Span of_c) {
+        const int count = compact();
+        for (int run = 0; run < count; run += 32) {
+            const unsigned column = table.columns[run + lane_id()];
+            const T sum = table.sums[run + lane_id()];
+            int to = run;
+#pragma unroll
+            for (int other = 0; other < 32; other += 4) {
+                const uint4 four = *reinterpret_cast<const uint4*>(table.columns + run + other);
+                to += (four.x < column) + (four.y < column) + (four.z < column) + (four.w < column);
             }
-            put(of_c, before_x, x, at);
-            if (second) put(of_c, before_y, y, at + Lanes);
+            __syncwarp();  // all have read the run
+            if (column != VACANT) table.columns[to] = column, table.sums[to] = sum;
+        }
+        __syncwarp();
+        for (int at = lane_id(); at < count; at += 32) {
+            const unsigned column = table.columns[at];
+            int to = 0;
+#pragma unroll 2
+            for (int run = 0; run < count; run += 32) {
+                const unsigned* less = table.columns + run;
+#pragma unroll
+                for (int step = 16; step; step >>= 1) less += less[step - 1] < column ? step : 0;
+                to += less - (table.columns + run) + (*less < column);
+            }
+            if (to < of_c.length) job.c.ind[of_c.start + to] = column + job.c.base, job.c.values[of_c.start + to] = table.sums[at];
         }
     }
 
-    __device__ void put(Span of_c, int k, unsigned column, int at) const {
-        if (k < of_c.length) job.c.ind[of_c.start + k] = column + job.c.base, job.c.values[of_c.start + k] = table.sums[at];
-    }
-
-    // Computes the row, or counts it into c.ptr[row]. False if it is too large. Any row beyond c's is empty.
-    __device__ bool take(int row) {
-        constexpr Span NONE{0, 0};
-        const Span of_a = row_span(job.a, row), of_d = row_span(job.d, row);
-        bool fits = of_a.length <= MOST_ENTRIES;
+    // Computes the row, or counts it into c.ptr[row]. False if it is too large.
+    __device__ bool take(int row, int most_products) {
+        const Span of_a = row_span(job.a, row), of_d = row_span(job.d, row), of_c = Numeric ? row_span(job.c, row) : Span{};
+        if (of_a.length > MOST_ENTRIES || of_c.length > MOST_COLUMNS) return false;
+        const bool surely_few = Numeric && of_a.length * of_c.length <= most_products;
+        const int2 size = surely_few ? make_int2(0, 0) : measure(of_a, of_d);
+        if (size.x > most_products || size.y > MOST_COLUMNS) return false;
+        add_terms(of_a, of_d, Numeric ? GEMM_SLOTS * of_c.length : 2 * size.x);
         if constexpr (Numeric) {
-            const Span of_c = row_span(job.c, row);
-            fits &= of_c.length <= MOST_COLUMNS;
-            if (!__any_sync(WARP, fits && of_c.length)) return fits;
-            add_terms(fits ? of_a : NONE, fits ? of_d : NONE, fits ? 2 * of_c.length : 0);
-            write(fits ? of_c : NONE);
+            write(of_c);
         } else {
-            const int2 size = measure(fits ? of_a : NONE, of_d);
-            const bool copy = of_a.length == 1 && !of_d.length && b_ordered;
-            fits &= !copy && size.y <= MOST_COLUMNS && (Lanes == 32 || size.x <= 2 * SLOTS);
-            if (__any_sync(WARP, fits)) add_terms(fits ? of_a : NONE, fits ? of_d : NONE, fits ? size.x + size.x / 4 : 0);
-            const bool overflowed = __ballot_sync(WARP, full) & mates();
-            found = group_sum(found, Lanes);
-            fits = copy || (fits && !overflowed);
-            if (fits && lane() == 0 && row < job.c.rows) job.c.ptr[row] = copy ? size.y : found;
+            if (__any_sync(WARP, found < 0)) return false;
+            found = group_sum(found);
+            if (lane_id() == 0) job.c.ptr[row] = found;
         }
-        return fits;
+        return true;
     }
 };
 
-template <typename T, bool Numeric>
-__global__ void __launch_bounds__(128, sizeof(T) > 8 ? 8 : GEMM_LANES_BLOCKS) rows_by_lanes(SparseProduct<T> job, Teams teams) {
-    using Few = Team<T, Numeric, 8>;
-    __shared__ typename Few::Table tables[16];
-    const int row = min(thread_id() / 8, int64(job.c.rows));
-    const bool leads = Few::lane() == 0 && row < job.c.rows;
-    if (teams.survey->faulty) {
-        if (leads) teams.for_warp[row] = false;
-        if (leads && !Numeric) job.c.ptr[row] = -1;  // which spoils the total
-        return;
-    }
-    const bool done = Few{job, tables[threadIdx.x / 8], !teams.survey->descents}.take(row);
-    if (leads) teams.for_warp[row] = !done;
-}
-
 // A warp looks at `visited` adjacent rows, at most 32.
 template <typename T, bool Numeric>
-__global__ void __launch_bounds__(128, sizeof(T) > 8 ? 5 : 8) rows_by_warps(SparseProduct<T> job, Teams teams, int visited) {
-    using Warp = Team<T, Numeric, 32>;
-    __shared__ typename Warp::Table tables[4];
+__global__ void __launch_bounds__(128, !Numeric ? 12 : sizeof(T) > 8 ? 5 : 8) rows_by_warps(SparseProduct<T> job, Teams teams, int visited, int most_products) {
+    using Row = HashedRow<T, Numeric>;
+    __shared__ typename Row::Table tables[4];
     const int64 top = thread_id() / 32 * visited, own = top + lane_id();
     for (unsigned rows = __ballot_sync(WARP, lane_id() < visited && own < job.c.rows && teams.for_warp[own]); rows; rows &= rows - 1) {
         const int row = top + __ffs(rows) - 1;
-        if (!Warp{job, tables[threadIdx.x / 32], !teams.survey->descents}.take(row) && lane_id() == 0)
+        if (!Row{job, tables[threadIdx.x / 32], !teams.survey->descents}.take(row, most_products) && lane_id() == 0)
             teams.pass_on(job.c.rows, row, row_span(job.a, row).length > GEMM_BLOCK_PRODUCTS / 8);
     }
 }

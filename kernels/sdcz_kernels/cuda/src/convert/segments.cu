@@ -1,4 +1,4 @@
-// Sorts each segment of an array of records. A record is a key times 2^32 plus the entry's first position, so no two
+// Sorts each row, or segment, of a CSR matrix as records. A record is a key times 2^32 plus the entry's first position, so no two
 // are equal and every way to sort them gives the same, stable, result.
 //
 // Work:     `sort_tiles` gives a block about STRIDE records, cut between segments where they are short. It ranks runs
@@ -28,15 +28,12 @@ struct Piece {
 // Mirrors the struct in segments.pyx.
 template <typename Word>
 struct Segments {
-    Result<Word> t;      // its indices get the keys, and its values, unless null, the payload
-    const Word* source;  // the payload by first position; may be t.values
-    Word* saved;         // in that case, room for a copy of it
-    int* order;          // gets the first positions, unless null
-    int* row_of;         // gets the segments' numbers, unless null
-    uint64* records;     // twice t.capacity
+    Result<Word> t;  // its indices are the keys, and its values, unless null, the payload
+    Word* saved;     // room for a copy of the payload
+    int* order;      // gets the first positions, unless null
+    uint64* records;  // twice t.capacity
     Piece* pieces;
     Progress* progress;
-    int dealt;  // `records` holds the input; else t.ind does
 
     __device__ int position(uint64 record) const { return min(unsigned(record), unsigned(t.capacity - 1)); }
 
@@ -125,7 +122,7 @@ __global__ void __launch_bounds__(256, SORT_BLOCKS) sort_tiles(Segments<Word> jo
     int spans[SORT_ITEMS];
 #pragma unroll
     for (int i = 0; i < SORT_ITEMS; ++i)
-        if (tile.has(i)) own[i] = job.dealt ? job.records[tile.at(i)] : uint64(unsigned(t.ind[tile.at(i)])) << 32 | tile.at(i);
+        if (tile.has(i)) own[i] = uint64(unsigned(t.ind[tile.at(i)])) << 32 | tile.at(i);
     tile.find_rows(t, cuts[0].row, cuts[1].row, spans);
 #pragma unroll
     for (int i = 0; i < SORT_ITEMS; ++i) {
@@ -135,7 +132,6 @@ __global__ void __launch_bounds__(256, SORT_BLOCKS) sort_tiles(Segments<Word> jo
         const int start = max(start_of(t, row, tile.at(i)) - tile.first, 0);
         spans[i] = start | max(start_of(t, row + 1, tile.first + tile.count) - tile.first, k + 1) << 16;
         shared[k] = own[i];
-        if (job.row_of) job.row_of[tile.at(i)] = row;
     }
     __syncthreads();
     sort_in_shared(tile, shared, own, spans);
@@ -148,13 +144,13 @@ __global__ void __launch_bounds__(256, SORT_BLOCKS) sort_tiles(Segments<Word> jo
         if (!tile.has(i)) continue;
         if (whole(i)) job.place(tile.at(i), own[i]);
         else job.records[tile.at(i)] = own[i];
-        if (t.values && (whole(i) || job.saved)) words[i] = job.source[whole(i) ? job.position(own[i]) : tile.at(i)];
+        if (t.values) words[i] = t.values[whole(i) ? job.position(own[i]) : tile.at(i)];
     }
     if (!t.values) return;
-    if (job.saved) __syncthreads();  // all have read the payload that is now overwritten
+    __syncthreads();  // all have read the payload that is now overwritten
 #pragma unroll
     for (int i = 0; i < SORT_ITEMS; ++i)
-        if (tile.has(i) && (whole(i) || job.saved)) (whole(i) ? t.values : job.saved)[tile.at(i)] = words[i];
+        if (tile.has(i)) (whole(i) ? t.values : job.saved)[tile.at(i)] = words[i];
 }
 
 // Merges a piece's run of 2^pass pieces with the run beside it. The passes alternate between the halves of `records`.
@@ -184,7 +180,7 @@ __device__ inline void merge_piece(const Segments<Word>& job, const Piece piece,
             continue;
         }
         job.place(to, records[i]);
-        if (job.t.values) job.t.values[to] = (job.saved ? job.saved : job.source)[job.position(records[i])];
+        if (job.t.values) job.t.values[to] = job.saved[job.position(records[i])];
     }
 }
 

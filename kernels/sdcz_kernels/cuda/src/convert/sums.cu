@@ -76,17 +76,18 @@ __device__ inline int count_faults(const Csr<T>& m, int top, int first, const in
 }
 
 // Without `Numeric`, writes c's pointers and *total. With it, writes c's entries.
+// A thread takes `share` items, at most SUM_ITEMS.
 template <typename T, bool Numeric>
-__global__ void __launch_bounds__(256, SUM_BLOCKS) merge_rows(SparseSum<T> job, Chain chain, int* total) {
+__global__ void __launch_bounds__(256, SUM_BLOCKS) merge_rows(SparseSum<T> job, Chain chain, int share, int* total) {
     __shared__ int staged[STRETCH + 3], picks[Numeric ? STRETCH : 1];
     __shared__ Place ends[2];
     const Csr<T>&a = job.a, &b = job.b;
     const int entries_a = stored_entries(a), entries_b = stored_entries(b), tile = chain.draw();
-    const int64 items = int64(entries_a) + entries_b + a.rows, done = int64(tile) * STRETCH;
+    const int64 items = int64(entries_a) + entries_b + a.rows, stretch = 256 * share, done = tile * stretch;
     if (done >= items) return;
     const auto starts = [&](int row) { return make_int2(start_of(a, row, entries_a), start_of(b, row, entries_b)); };
     if (threadIdx.x < 64) {
-        const int64 wanted = done + threadIdx.x / 32 * STRETCH;
+        const int64 wanted = done + threadIdx.x / 32 * stretch;
         Place place{0, 0, 0};
         if (wanted >= items) place = {a.rows, entries_a, entries_b};
         else if (wanted) place = find_place<SearchByWarp>(wanted, a.rows, starts, Columns{a.ind, a.base}, Columns{b.ind, b.base});
@@ -95,7 +96,7 @@ __global__ void __launch_bounds__(256, SUM_BLOCKS) merge_rows(SparseSum<T> job, 
     __syncthreads();
     const Place top = ends[0];
     Stretch s{ends[1].row - top.row, ends[1].a - top.a, ends[1].b - top.b};
-    const bool sound = (s.rows | s.in_a | s.in_b) >= 0 && int64(s.rows) + s.in_a + s.in_b <= STRETCH + 1;
+    const bool sound = (s.rows | s.in_a | s.in_b) >= 0 && int64(s.rows) + s.in_a + s.in_b <= stretch + 1;
     if (!sound) s = {};
     s.a = staged, s.b = s.a + s.in_a, s.bounds = s.b + s.in_b;
     stage(a, top.a, s.in_a, s.a);
@@ -107,14 +108,14 @@ __global__ void __launch_bounds__(256, SUM_BLOCKS) merge_rows(SparseSum<T> job, 
     __syncthreads();
 
     // Two bits for each step: whether it takes an entry of a, and one of b. Neither ends a row.
-    const int own = threadIdx.x * SUM_ITEMS, stop = min(own + SUM_ITEMS, s.rows + s.in_a + s.in_b);
+    const int own = threadIdx.x * share, stop = min(own + share, s.rows + s.in_a + s.in_b);
     Place from{};
     unsigned taken = 0;
     int steps = 0, count = 0;
     if (own < stop) {
         from = find_place<SearchAlone>(own, s.rows + 1, [&](int row) { return s.starts(row); }, Columns{s.a, 0}, Columns{s.b, 0});
         Place at = from;
-        for (; steps < SUM_ITEMS && at.row + at.a + at.b < stop && at.row <= s.rows; ++steps) {
+        for (; at.row + at.a + at.b < stop && at.row <= s.rows; ++steps) {
             const int2 end = s.starts(at.row + 1);
             const unsigned x = at.a < end.x ? s.a[at.a] : ~0u, y = at.b < end.y ? s.b[at.b] : ~0u;
             const bool of_a = x <= y && x != ~0u, of_b = y <= x && y != ~0u;
@@ -134,7 +135,7 @@ __global__ void __launch_bounds__(256, SUM_BLOCKS) merge_rows(SparseSum<T> job, 
             else if (++row <= s.rows) job.c.ptr[top.row + row] = next;
         }
         if (threadIdx.x == 0 && tile == 0) job.c.ptr[0] = job.c.base;
-        if (threadIdx.x == 0 && done + STRETCH >= items) *total = as_count(before + sum, job.c.base);
+        if (threadIdx.x == 0 && done + stretch >= items) *total = as_count(before + sum, job.c.base);
     } else {
         for (int next = threads.before; steps--; taken >>= 2) {
             if (taken & 3) picks[next++] = (taken & 1 ? ++from.a : 0) | (taken & 2 ? ++from.b : 0) << 16;

@@ -1,6 +1,6 @@
 // What the kernels of c = alpha a b + beta d share. A row of c is a weighted sum of rows of b, and one of d.
 //
-// Each row goes to the smallest team that it fits: a few lanes, a warp, a block, or a large block. A team that finds
+// Each row goes to the smallest team that it fits: a thread, a warp, a block, or a large block. A team that finds
 // a row too large passes it on, so the host need know nothing. Terms are added in the order of a's entries, whoever
 // adds them, and no product is stored.
 #pragma once
@@ -21,7 +21,7 @@ struct SparseProduct {
 // Starts as zeros.
 struct Survey {
     int faulty;
-    int descents;  // of b's indices inside its rows
+    int descents;  // of the indices of b and d, inside their rows
     unsigned queued[2], drawn[2];
 };
 
@@ -68,9 +68,13 @@ struct Slot {
 
 // Finds or claims a column's slot in a hash table of 2^bits.
 __device__ inline Slot insert(unsigned* table, int bits, unsigned column, int most_probes) {
-    for (int at = column * 0x9e3779b1u >> (32 - bits);; at = (at + 1) & ((1 << bits) - 1)) {
-        const unsigned found = atomicCAS(table + at, VACANT, column);
-        if (found == VACANT || found == column) return {at, found == VACANT};
-        if (--most_probes == 0) return {-1, false};
+    int at = column * 0x9e3779b1u >> (32 - bits);
+    unsigned found = atomicCAS(table + at, VACANT, column);
+#pragma unroll 1
+    for (int step = 1; found != VACANT && found != column; ++step) {  // growing steps reach every slot
+        if (step == most_probes) return {-1, false};
+        at = (at + step) & ((1 << bits) - 1);
+        found = atomicCAS(table + at, VACANT, column);
     }
+    return {at, found == VACANT};
 }
