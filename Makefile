@@ -3,6 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 PYTEST_ARGS ?= -n auto
 ARCH ?= sm_90
+PYTHONS ?= python3.11 python3.12
 
 BIN := $(VENV)/bin
 INSTALLED := build/installed
@@ -30,8 +31,9 @@ extras = [settings["project"]["optional-dependencies"][name] for name in sys.arg
 print(*sum(extras, settings["build-system"]["requires"] + settings["project"]["dependencies"]), sep="\n")
 endef
 export REQUIREMENTS
+export NO_MKDOCS_2_WARNING = 1
 
-.PHONY: build demo test lint warm installed refresh dist clean
+.PHONY: build demo test test-full test-packaging lint docs serve-docs warm installed refresh dist clean
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -44,10 +46,21 @@ demo: build
 test: lint installed
 	SDCZ_TEST_INSTALLED=$(INSTALLED) $(BIN)/python -m pytest $(PYTEST_ARGS)
 
+test-full: test test-packaging
+
+test-packaging: $(VENV)/dev.txt
+	PYTHONS='$(PYTHONS)' CUDA=$(CUDA) $(BIN)/python -m pytest --noconftest -v tests/check_packaging.py
+
 lint: build $(VENV)/dev.txt
 	$(BIN)/ruff check
 	@$(BIN)/cython-lint $(CYTHON_SOURCES)
 	$(BIN)/mypy
+
+docs: $(VENV)/dev.txt
+	$(BIN)/mkdocs build
+
+serve-docs: $(VENV)/dev.txt
+	$(BIN)/mkdocs serve
 
 warm: build $(VENV)/dev.txt
 	$(BIN)/sdcz warm --arch $(ARCH)

@@ -22,6 +22,8 @@ JOBS = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count
 CPU_KERNELS = "sdcz_kernels.cpu."
 NATIVE = PACKAGE.relative_to(Path(__file__).resolve().parent) / "native"
 C_LIBRARIES = {"libsdcz": "standalone.cpp", "libsdcz_overlay": "overlay.cpp", "libsdcz_bridge": "bridge.cpp"}
+# Lets builds in several folders share Cython's output, as ccache does the compiler's.
+CYTHON_CACHE = {"cache": folder} if (folder := os.environ.get("CYTHON_CACHE_DIR")) else {}
 
 
 class Build(build_ext):
@@ -117,6 +119,7 @@ if __name__ == "__main__":
             build_dir="build/cython",
             nthreads=JOBS,
             compiler_directives={"language_level": 3, "cdivision": True, "auto_pickle": False},
+            **CYTHON_CACHE,
         )
         + [c_library(*each) for each in C_LIBRARIES.items() if sys.platform == "linux"],
         cmdclass={"build_ext": Build},
