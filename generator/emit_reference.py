@@ -71,7 +71,7 @@ def _short_name(routine: model.Routine) -> str:
 def _contents(library: model.Library) -> Iterator[str]:
     yield f"## [{library.heading}]({library.name}/index.md)"
     rows = []
-    for family in sorted(library.families, key=lambda family: family.heading):
+    for family in sorted(library.families, key=lambda family: family.heading.lower()):
         page = f"{library.name}/{family.name}.md"
         links = (f"[{name}]({page}#{name.lower()})" for name in map(_short_name, family.routines))
         rows.append((f"[{family.heading}]({page})", ", ".join(links)))

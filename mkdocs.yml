@@ -1,0 +1,51 @@
+site_name: sdcz
+site_description: Legacy cuSPARSE and its relatives, on a CPU or an NVIDIA GPU
+site_dir: build/site
+strict: true
+hooks: [docs/site/hooks.py]
+watch: [README.md, examples]
+exclude_docs: |
+  /site/*.py
+  __pycache__
+
+# Paths are from the repository's root. The hook fills in the reference.
+nav:
+  - Home: README.md
+  - Using it:
+      - docs/getting-started.md
+      - docs/porting.md
+      - docs/calling.md
+      - docs/refactorization.md
+      - examples/README.md
+      - docs/differences.md
+      - docs/conformance.md
+      - docs/performance.md
+  - Working on it:
+      - docs/development.md
+      - docs/architecture.md
+      - docs/adding-a-routine.md
+      - tests/README.md
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+theme:
+  name: material
+  font: false  # the site loads nothing from elsewhere
+  palette: {primary: blue grey, accent: indigo}
+  features: [content.code.copy, navigation.sections, search.highlight]
+extra_css: [docs/site/style.css]
+extra: {generator: false}
+
+markdown_extensions:
+  - md_in_html
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: {permalink: true, toc_depth: 3}
+
+plugins:
+  - search:
+      separator: '[\s\-,.:;=()\[\]*]+'  # finds Csrmv in Context.Csrmv(...)
