@@ -29,7 +29,7 @@ def _library() -> Any:
     wheel = Path(sysconfig.get_path("platlib"), "kvxopt.libs")
     if (name := ctypes.util.find_library("klu") or next(wheel.glob("libklu*"), None)) is None:
         raise FileNotFoundError("KLU is not installed: install SuiteSparse, or on Linux `pip install kvxopt`")
-    library = ctypes.CDLL(name)
+    library = ctypes.CDLL(str(name))
     library.klu_analyze_given.restype = library.klu_factor.restype = ctypes.c_void_p
     return library
 

@@ -1,6 +1,7 @@
 """Tridiagonal systems, which are random and diagonally dominant so that every solver can take them."""
 
 from functools import partial
+from typing import Any
 
 from scipy.linalg import get_lapack_funcs
 
@@ -50,7 +51,8 @@ class Systems:
                 copy[:] = given
 
         overwrite = {f"overwrite_{name}": True for name in ("dl", "d", "du", "b")}
-        solve = partial(get_lapack_funcs("gtsv", [d]), dl[1:], d, du[:-1], self.x, **overwrite)
+        gtsv: Any = get_lapack_funcs("gtsv", [d])
+        solve = partial(gtsv, dl[1:], d, du[:-1], self.x, **overwrite)
         return Side(solve, self.check, restore)
 
 

@@ -114,7 +114,7 @@ def gels(case: Case) -> Contest:
         return side(lambda: [solve(each, rhs, "N", 64 * m, True, True) for each, rhs in members])
 
     def by_qr() -> Array:
-        r = np.linalg.qr(np.concatenate([a.stack, b.stack], axis=2), mode="r")
+        r: Array = np.linalg.qr(np.concatenate([a.stack, b.stack], axis=2), mode="r")
         return np.linalg.solve(r[:, :n, :n], r[:, :n, n:]).ravel()
 
     peers: Peers = {"cuBLAS": vendor} if case.on_gpu else {"gels": loop, "qr": partial(returning, by_qr, check)}
