@@ -27,6 +27,10 @@ def _table(head: Sequence[str], body: Iterable[Sequence[str]], figures: range = 
     return "".join(f"| {' | '.join(cells)} |\n" for cells in [head, rule, *body])
 
 
+def _cell(value: float | None) -> str:
+    return figure(value) if value else ""
+
+
 def _rows(record: records.Record) -> dict[str, dict[str, report.Summary]]:
     rows: dict[str, dict[str, report.Summary]] = {}
     for summary in report.summaries(record, rows_of(record.backend).values()):
@@ -50,6 +54,19 @@ def _overview(backend: str, by_precision: ByPrecision) -> list[str]:
     target = row.targets[backend]
     figures = [f"{target.bar:g}", *means, figure(worst) if worst else ""]
     return [row.name, target.peer, *figures, ", ".join(short) or "pass"]
+
+
+def _rivalry(backend: str, by_precision: ByPrecision) -> list[str]:
+    row = next(iter(by_precision.values())).row
+    means = [each.rival_mean if (each := by_precision.get(letter)) else None for letter in SHOWN]
+    ratios = {
+        f"{name} in {letter}": x for letter, each in by_precision.items() for name, x in each.rival_ratios.items()
+    }
+    if not ratios:
+        return []
+    worst = min(ratios, key=ratios.__getitem__)
+    won = f"{sum(ratio >= 1 for ratio in ratios.values())} of {len(ratios)}"
+    return [row.name, row.targets[backend].rival, *map(_cell, means), won, f"{figure(ratios[worst])}, {worst}"]
 
 
 def _losses(by_precision: ByPrecision) -> Iterator[str]:
@@ -77,18 +94,22 @@ def _shortfalls(rows: Mapping[str, ByPrecision], notes: Mapping[str, str]) -> It
             yield f"- **{name}**{f' ({losses})' * bool(losses)}. {notes.get(name, '')}".rstrip() + "\n"
 
 
-def _details(by_precision: ByPrecision) -> str:
+def _details(backend: str, by_precision: ByPrecision) -> str:
     row = next(iter(by_precision.values())).row
     found = {(each.workload, letter): each for letter, summary in by_precision.items() for each in summary.results}
     letters = [letter for letter in SHOWN if letter in by_precision]
+    rivalled = [letter for letter in letters if by_precision[letter].rival_ratios]
     body = []
     for workload in row.workloads:
         double = found.get((workload, "D"))
         times = (double.ours_ms, double.peer_ms, double.ours_ms / double.floor_ms) if double else ()
         ratios = [figure(each.ratio) if (each := found.get((workload, letter))) else "" for letter in letters]
+        ratios += [_cell(by_precision[letter].rival_ratios.get(workload)) for letter in rivalled]
         body.append([workload, *([figure(each) for each in times] or [""] * 3), *ratios])
     head = ["Workload", "sdcz, ms", "Peer, ms", "x floor", *(f"Ratio {letter}" for letter in letters)]
-    return f"<details markdown>\n<summary>{row.name}</summary>\n\n{_table(head, body, range(1, 7))}\n</details>\n"
+    head += [f"{row.targets[backend].rival} {letter}" for letter in rivalled]
+    table = _table(head, body, range(1, len(head)))
+    return f"<details markdown>\n<summary>{row.name}</summary>\n\n{table}\n</details>\n"
 
 
 def section(path: Path) -> str:
@@ -98,16 +119,22 @@ def section(path: Path) -> str:
     rows = _rows(record)
     commits = sorted({commit[:10] for commit in record.commits.values()})
     overview = [_overview(record.backend, each) for each in rows.values()]
+    rivalries = [cells for each in rows.values() if (cells := _rivalry(record.backend, each))]
     shortfalls = "".join(_shortfalls(rows, limiters(record.backend, path.parent)))
     parts = [
         f"{record.device}, at commit{'s' * (len(commits) > 1)} {', '.join(commits)}.\n",
         *[f"![The ratios of each row, as in the tables below]({_chart_name(record.backend)})\n"] * bool(_charted(rows)),
         "D, S and Z are geometric means of the ratios. Worst is the least ratio in any precision.\n",
         _table(["Row", "Peer", "Bar", *SHOWN, "Worst", "Result"], overview, range(2, 7)),
+        *[
+            "Some rows also meet a rival, which sets no bar. These ratios are its time over sdcz's.\n",
+            _table(["Row", "Rival", *SHOWN, "Cases won", "Worst"], rivalries, range(2, 6)),
+        ]
+        * bool(rivalries),
         *["### Where sdcz loses, and what limits it\n", shortfalls] * bool(shortfalls),
         "### By workload\n",
-        "Times are in double precision.\n",
-        *map(_details, rows.values()),
+        f"Times are in double precision.{' A column named after a rival has its ratios.' * bool(rivalries)}\n",
+        *(_details(record.backend, each) for each in rows.values()),
     ]
     return "\n".join(parts)
 

@@ -23,10 +23,15 @@ class Result(Key):
     ours_ms: float
     peer_ms: float
     floor_ms: float
+    rival_ms: float | None = None  # left out of the file when there is none
 
     @property
     def ratio(self) -> float:
         return self.peer_ms / self.ours_ms
+
+    @property
+    def rival_ratio(self) -> float | None:
+        return self.rival_ms and self.rival_ms / self.ours_ms
 
 
 @dataclass(frozen=True)
@@ -56,7 +61,8 @@ class Record:
     def save(self, path: Path) -> None:
         """A line to a case, in a fixed order, for small diffs. The rename leaves a whole file if the run is killed."""
         members = []
-        for name, value in asdict(self).items():
+        fields = asdict(self, dict_factory=lambda pairs: {name: value for name, value in pairs if value is not None})
+        for name, value in fields.items():
             text = json.dumps(value, sort_keys=True)
             if isinstance(value, list) and value:
                 text = "[\n  " + ",\n  ".join(sorted(map(json.dumps, value))) + "\n ]"

@@ -28,6 +28,15 @@ class Summary:
         return min(self.results, key=lambda each: each.ratio)
 
     @property
+    def rival_ratios(self) -> dict[str, float]:
+        """By workload, for those that the rival ran."""
+        return {each.workload: each.rival_ratio for each in self.results if each.rival_ratio}
+
+    @property
+    def rival_mean(self) -> float | None:
+        return geometric_mean(self.rival_ratios.values()) if self.rival_ratios else None
+
+    @property
     def verdict(self) -> str:
         if self.failures or self.mean < self.bar or self.worst.ratio < WORST_ALLOWED * min(1, self.bar):
             return "FAIL"
@@ -38,7 +47,8 @@ class Summary:
         if self.results:
             figures = f"mean {self.mean:6.2f}  worst {self.worst.ratio:6.2f} {self.worst.workload}"
         errors = f"  ({len(self.failures)} did not run or were wrong)" if self.failures else ""
-        return f"{self.row.name:16} {self.precision}  {figures:46} bar {self.bar:<5g} {self.verdict}{errors}"
+        rival = f"  rival {self.rival_mean:.2f}" if self.rival_mean else ""
+        return f"{self.row.name:16} {self.precision}  {figures:46} bar {self.bar:<5g} {self.verdict}{rival}{errors}"
 
 
 def summaries(record: Record, rows: Iterable[Row]) -> Iterator[Summary]:
@@ -63,4 +73,5 @@ def line(outcome: Result | Failure) -> str:
     if isinstance(outcome, Failure):
         return f"{head} FAILED {outcome.error}"
     times = f"ours {outcome.ours_ms:8.4g} peer {outcome.peer_ms:8.4g} ms"
-    return f"{head} {times}  ratio {outcome.ratio:6.2f} {outcome.ours_ms / outcome.floor_ms:7.1f}x floor"
+    rival = f"  rival {outcome.rival_ms:8.4g} ms, ratio {outcome.rival_ratio:5.2f}" if outcome.rival_ms else ""
+    return f"{head} {times}  ratio {outcome.ratio:6.2f} {outcome.ours_ms / outcome.floor_ms:7.1f}x floor{rival}"

@@ -37,9 +37,10 @@ def run(
 def _attempt(machine: Machine, row: Row, workload: str, letter: str) -> tuple[Result | Failure, str]:
     try:
         with sdcz.options(raises=True), Case(machine, workload, PRECISIONS[letter]) as case:
-            timing = measure(machine, row.contest(case))
+            timing = measure(machine, row.contest(case), with_rival=bool(row.targets[machine.backend].rival))
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)[-3:]
         places = " > ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)
         return Failure(row.name, workload, letter, f"{type(error).__name__}: {error}"), places
-    return Result(row.name, workload, letter, timing.ours_ms, timing.peer_ms, timing.floor_ms), timing.note
+    times = timing.ours_ms, timing.peer_ms, timing.floor_ms, timing.rival_ms
+    return Result(row.name, workload, letter, *times), timing.note

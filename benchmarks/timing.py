@@ -8,16 +8,18 @@ from dataclasses import dataclass, field, replace
 from statistics import median
 from typing import cast
 
-from benchmarks.contests import Contest, Side, WrongAnswer
+from benchmarks.contests import Absent, Algorithms, Contest, Side, WrongAnswer
 from benchmarks.machines import Machine
 
 LEAST_RUNS, MOST_RUNS = 7, 301
 CALLS_PER_GRAPH = 20
-OUT_OF_THE_RACE = 2.0  # times the best of the peer's algorithms
+OUT_OF_THE_RACE = 2.0  # times the best of the same library's algorithms
+OURS, RIVAL, PEER = "ours", "rival", "peer"
 
 
 @dataclass
 class Entrant:
+    team: str
     name: str
     side: Side
     calls: int = 1  # to a run
@@ -30,6 +32,7 @@ class Timing:
     peer_ms: float
     floor_ms: float
     note: str
+    rival_ms: float | None = None
 
 
 def check(machine: Machine, contest: Contest, side: Side) -> None:
@@ -42,25 +45,30 @@ def check(machine: Machine, contest: Contest, side: Side) -> None:
     side.check()
 
 
-def enter(machine: Machine, contest: Contest) -> tuple[list[Entrant], list[str]]:
-    """Our side, then each of the peer's algorithms that works; and what was wrong with the others."""
+def enter(machine: Machine, contest: Contest, *, with_rival: bool = False) -> tuple[list[Entrant], list[str]]:
+    """Our side, then each of the rival's and the peer's algorithms that works; and what was wrong with the others."""
     check(machine, contest, contest.ours)
-    entrants, faults = [Entrant("ours", contest.ours)], []
-    for name, set_up in contest.peers.items():
-        try:
-            side = set_up()
-            check(machine, contest, side)
-        except Exception as error:
-            faults.append(f"the peer's {name} is out: {error}")
-        else:
-            entrants.append(Entrant(name, side))
-    if contest.peers and len(entrants) == 1:
+    entrants, faults = [Entrant(OURS, OURS, contest.ours)], []
+    teams: dict[str, Algorithms] = {RIVAL: contest.rivals if with_rival else {}, PEER: contest.peers}
+    for team, algorithms in teams.items():
+        for name, set_up in algorithms.items():
+            try:
+                side = set_up()
+                check(machine, contest, side)
+            except Absent as error:
+                faults.append(str(error))
+                break
+            except Exception as error:
+                faults.append(f"the {team}'s {name} is out: {error}")
+            else:
+                entrants.append(Entrant(team, name, side))
+    if contest.peers and not _team(entrants, PEER):
         raise WrongAnswer("; ".join(faults))
     return entrants, faults
 
 
-def measure(machine: Machine, contest: Contest) -> Timing:
-    entrants, notes = enter(machine, contest)
+def measure(machine: Machine, contest: Contest, *, with_rival: bool = False) -> Timing:
+    entrants, notes = enter(machine, contest, with_rival=with_rival)
     with _no_collection():
         _round(machine, contest, entrants)
         if graphs := _as_graphs(machine, contest, entrants):
@@ -69,13 +77,22 @@ def measure(machine: Machine, contest: Contest) -> Timing:
         deadline = time.perf_counter() + machine.seconds_per_contest
         ours = entrants[0]
         while len(ours.times) < LEAST_RUNS or (len(ours.times) < MOST_RUNS and time.perf_counter() < deadline):
-            entrants = [ours, *_contenders(entrants[1:])]
+            entrants = [ours, *_contenders(_team(entrants, RIVAL)), *_contenders(_team(entrants, PEER))]
             _round(machine, contest, entrants)
     floor_ms = contest.floor_bytes / machine.bytes_per_ms
-    peer_ms, peer = min(((median(each.times), each.name) for each in entrants[1:]), default=(floor_ms, "floor"))
+    peer_ms, peer = _fastest(entrants, PEER) or (floor_ms, "floor")
     if min(median(ours.times), peer_ms) <= 0:
         raise ArithmeticError("the analysis is too short to tell from the noise of a steady use")
-    return Timing(median(ours.times), peer_ms, floor_ms, ", ".join([peer, *notes]))
+    rival_ms, *rival = _fastest(entrants, RIVAL) or (None,)
+    return Timing(median(ours.times), peer_ms, floor_ms, ", ".join([peer, *rival, *notes]), rival_ms)
+
+
+def _team(entrants: list[Entrant], team: str) -> list[Entrant]:
+    return [each for each in entrants if each.team == team]
+
+
+def _fastest(entrants: list[Entrant], team: str) -> tuple[float, str] | None:
+    return min(((median(each.times), each.name) for each in _team(entrants, team)), default=None)
 
 
 def _round(machine: Machine, contest: Contest, entrants: list[Entrant]) -> None:
@@ -114,7 +131,7 @@ def _as_graphs(machine: Machine, contest: Contest, entrants: list[Entrant]) -> l
         replay = machine.capture(entrant.side.run, calls)
         if replay is None:
             return None
-        graphs.append(Entrant(entrant.name, replace(entrant.side, run=replay), calls))
+        graphs.append(Entrant(entrant.team, entrant.name, replace(entrant.side, run=replay), calls))
         check(machine, contest, graphs[-1].side)
     return graphs
 

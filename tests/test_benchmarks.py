@@ -12,8 +12,9 @@ import sdcz
 from benchmarks import __main__ as command
 from benchmarks import records, report, timing, workloads
 from benchmarks.cases import Case
-from benchmarks.contests import Contest, Row, Side, Target, WrongAnswer
+from benchmarks.contests import Absent, Contest, Row, Side, Target, WrongAnswer
 from benchmarks.machines import Machine
+from benchmarks.peers import mkl
 from benchmarks.precisions import PRECISIONS
 from benchmarks.records import Failure, Record, Result
 from benchmarks.rows import refactor, rows_of
@@ -52,8 +53,8 @@ def machine(matrices):
 def test_both_sides_of_every_row_are_right(machine, row, letter):
     for workload in row.workloads:
         with sdcz.options(raises=True), Case(machine, workload, PRECISIONS[letter]) as case:
-            _, faults = timing.enter(machine, row.contest(case))
-        assert faults == []
+            _, faults = timing.enter(machine, row.contest(case), with_rival=bool(row.targets["cpu"].rival))
+        assert faults in ([], [mkl.ABSENT])
 
 
 @pytest.mark.parametrize(
@@ -111,6 +112,24 @@ def test_the_peer_is_its_fastest_algorithm_that_is_right(machine):
     assert measured == timing.Timing(2.0, 4.0, 0.5, "fast, the peer's wrong is out: off by one")
     with pytest.raises(WrongAnswer, match="off by one"):
         timing.measure(machine, Contest(side(2.0), {"wrong": peers["wrong"]}, floor_bytes=500))
+
+
+def test_a_rival_is_timed_apart_from_the_peer_and_never_stands_in_for_it(machine):
+    rivals = {"slow": lambda: side(3.0), "fast": lambda: side(1.0), "wrong": lambda: side(0.5, refuse)}
+    contest = Contest(side(2.0), {"peer": lambda: side(90.0)}, floor_bytes=500, rivals=rivals)
+    note = "peer, fast, the rival's wrong is out: off by one"
+    assert timing.measure(machine, contest, with_rival=True) == timing.Timing(2.0, 90.0, 0.5, note, 1.0)
+    assert timing.measure(machine, contest).rival_ms is None
+    with pytest.raises(WrongAnswer):
+        timing.measure(machine, replace(contest, peers={"wrong": rivals["wrong"]}), with_rival=True)
+
+
+def test_an_absent_rival_is_noted_once(machine):
+    def absent():
+        raise Absent("install it")
+
+    contest = Contest(side(2.0), {"peer": lambda: side(4.0)}, floor_bytes=500, rivals={"a": absent, "b": absent})
+    assert timing.measure(machine, contest, with_rival=True) == timing.Timing(2.0, 4.0, 0.5, "peer, install it")
 
 
 def test_sides_take_turns_on_restored_inputs(machine):

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 from benchmarks import chart, page
-from benchmarks.records import Failure, Record, Result
+from benchmarks.records import Failure, Record, Result, load
 
 BLANK = "before\n<!-- results: cpu -->\nstale\n<!-- end -->\nafter\n"
 
@@ -37,6 +37,18 @@ def test_a_row_that_loses_is_listed_with_its_limiter(results):
     (results / "limiters.toml").write_text('[cpu]\ncsrvm = "A slip."\n')
     with pytest.raises(ValueError, match="cpu has no row csrvm"):
         page.redraw(BLANK, results)
+
+
+def test_a_rival_has_a_table_and_columns_of_its_own(results):
+    assert "MKL" not in page.redraw(BLANK, results)
+    record = load(results / "cpu.json")
+    record.add(Result("csrmv", "lap3d", "D", 1.0, 2.0, 0.5, rival_ms=0.5))
+    record.add(Result("csrmv", "box27", "D", 1.0, 8.0, 0.5, rival_ms=8.0))
+    record.save(results / "cpu.json")
+    text = page.redraw(BLANK, results)
+    assert "| csrmv | MKL | 2.00 |  |  | 1 of 2 | 0.500, lap3d in D |" in text
+    assert "| Ratio D | Ratio Z | MKL D |" in text
+    assert "| lap3d | 1.00 | 2.00 | 2.00 | 2.00 |  | 0.500 |" in text
 
 
 def test_the_chart_puts_each_ratio_at_its_place_on_the_axis(results):

@@ -10,7 +10,7 @@ from benchmarks import checks, workloads
 from benchmarks.analyses import OurAnalysis, timing_use
 from benchmarks.cases import Case
 from benchmarks.contests import Array, Contest, Row, Side, Target
-from benchmarks.peers import returning
+from benchmarks.peers import mkl, returning
 from benchmarks.peers.blocks import BlockRoutines
 from benchmarks.peers.cusparse import POLICIES
 from benchmarks.workloads import Matrix
@@ -67,7 +67,8 @@ def bsrmv(case: Case) -> Contest:
         blocks = a.val.reshape(-1, a.size, a.size)  # SciPy stores them by rows only
         host = scipy.sparse.bsr_array((blocks if a.by_rows else blocks.transpose(0, 2, 1).copy(), a.ind, a.ptr))
         peers = {"A @ x": partial(returning, lambda: host @ x, check)}
-    return Contest(Side(ours, partial(check, y)), peers, a.nbytes + 2 * x.nbytes, [y])
+    rivals = mkl.product(case, a, x, y, partial(check, y), blocks=(a.size, bool(a.by_rows)))
+    return Contest(Side(ours, partial(check, y)), peers, a.nbytes + 2 * x.nbytes, [y], rivals=rivals)
 
 
 def bsrilu02(case: Case) -> Contest:
@@ -110,7 +111,7 @@ def bsrsv2(case: Case) -> Contest:
 
 SOLVE_STEPS = {"bsrilu02": bsrilu02, "bsrsv2_solve": bsrsv2}
 ROWS = [
-    Row("bsrmv", bsrmv, list(BLOCKS), {"cuda": Target("bsrmv", 1.1), "cpu": Target("SciPy", 1.3)}),
+    Row("bsrmv", bsrmv, list(BLOCKS), {"cuda": Target("bsrmv", 1.1), "cpu": Target("SciPy", 1.3, "MKL")}),
     Row(
         "block_solve",
         lambda case: SOLVE_STEPS[case.variant](case),

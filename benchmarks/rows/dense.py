@@ -11,7 +11,7 @@ from benchmarks import batches
 from benchmarks.batches import Batch
 from benchmarks.cases import Case, created
 from benchmarks.contests import Action, Array, Contest, Row, Side, Target, WrongAnswer
-from benchmarks.peers import returning
+from benchmarks.peers import mkl, returning
 from benchmarks.peers.dense import cublas, cusolver
 from sdcz import musolver
 
@@ -68,7 +68,8 @@ def getrf_batched(case: Case) -> Contest:
 
     slogdet = partial(returning, lambda: np.linalg.slogdet(a.stack), partial(_check_determinants, lu, ours))
     peers: Peers = {"cuBLAS": vendor} if case.on_gpu else {"slogdet": slogdet, "getrf": loop}
-    return Contest(ours, peers, 2 * a.values.nbytes + pivots.nbytes + info.nbytes, [pivots, info])
+    rivals = mkl.batched(case, ours, "getrf", n, n, lu.values, n, n * n, pivots, n, count, info)
+    return Contest(ours, peers, 2 * a.values.nbytes + pivots.nbytes + info.nbytes, [pivots, info], rivals=rivals)
 
 
 def getri(case: Case) -> Contest:
@@ -94,7 +95,9 @@ def getri(case: Case) -> Contest:
     inv = partial(returning, lambda: np.linalg.inv(a.stack), check_returned)
     peers: Peers = {"cuBLAS": vendor} if case.on_gpu else {"inv": inv, "getri": loop}
     ours = Side(_ours(case, "getriBatched", n, x.table, n, pivots, n, info, count), check, restore)
-    return Contest(ours, peers, 2 * a.values.nbytes + pivots.nbytes + info.nbytes, [x.values])
+    # Out of place, since MKL 2026.2's batch in place gives wrong inverses on two threads.
+    rivals = mkl.batched(case, ours, "getri_oop", n, lu.values, n, n * n, pivots, n, x.values, n, n * n, count, info)
+    return Contest(ours, peers, 2 * a.values.nbytes + pivots.nbytes + info.nbytes, [x.values], rivals=rivals)
 
 
 def gels(case: Case) -> Contest:
@@ -119,7 +122,8 @@ def gels(case: Case) -> Contest:
 
     peers: Peers = {"cuBLAS": vendor} if case.on_gpu else {"gels": loop, "qr": partial(returning, by_qr, check)}
     ours = _ours(case, "gelsBatched", musolver.MUBLAS_OP_N, m, n, 1, qr.table, m, x.table, m, info, count, None)
-    return Contest(side(ours), peers, 2 * (a.values.nbytes + b.values.nbytes) + info.nbytes)
+    rivals = mkl.batched(case, side(ours), "gels", b"N", m, n, 1, qr.values, m, m * n, x.values, m, m, count, info)
+    return Contest(side(ours), peers, 2 * (a.values.nbytes + b.values.nbytes) + info.nbytes, rivals=rivals)
 
 
 def getrf(case: Case) -> Contest:
@@ -166,7 +170,7 @@ def _getrs(case: Case, a: Batch, lu: Batch, pivots: Array) -> Contest:
     return Contest(side(ours), peers, a.values.nbytes + pivots.nbytes + 2 * b.values.nbytes)
 
 
-_HOST = Target("the faster of SciPy and NumPy", 2)
+_HOST = Target("the faster of SciPy and NumPy", 2, "MKL")
 ROWS = [
     Row("getrf_small", getrf_batched, SMALL, {"cuda": Target("cuBLAS getrfBatched", 1.3), "cpu": _HOST}),
     Row("getrf_medium", getrf_batched, MEDIUM, {"cuda": Target("cuBLAS getrfBatched", 1.5)}),

@@ -8,7 +8,7 @@ from benchmarks.analyses import OurAnalysis, timing_analysis, timing_use
 from benchmarks.cases import Case
 from benchmarks.contests import Contest, Row, Side, Target
 from benchmarks.peers import cusparse as vendor
-from benchmarks.peers import serial
+from benchmarks.peers import mkl, serial
 from benchmarks.workloads import DEFINITE, SOLVABLE, Matrix
 from sdcz.cusparse import CUSPARSE_SOLVE_POLICY_USE_LEVEL as USE_LEVEL
 
@@ -37,7 +37,8 @@ def factor(case: Case, timed: Callable[..., Side]) -> Contest:
         peers = {"C loop": lambda: Side(serial.factorization(case, case.variant, work), check, restore)}
     entries = a.triangle_nnz if cholesky else a.nnz
     floor_bytes = a.ptr.nbytes + entries * (4 + (2 * case.precision.size if timed is timing_use else 0))
-    return Contest(timed(ours, check, restore), peers, floor_bytes)
+    rivals = {} if cholesky else mkl.ilu0(case, a, work.val, check)
+    return Contest(timed(ours, check, restore), peers, floor_bytes, [work.val], rivals=rivals)
 
 
 ROWS = [
@@ -51,6 +52,6 @@ ROWS = [
         "factor",
         partial(factor, timed=timing_use),
         WORKLOADS,
-        {"cuda": Target("csrilu02, csric02", 1.5), "cpu": Target("a plain serial C loop", 0.95)},
+        {"cuda": Target("csrilu02, csric02", 1.5), "cpu": Target("a plain serial C loop", 0.95, "MKL")},
     ),
 ]

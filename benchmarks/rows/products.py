@@ -10,7 +10,7 @@ from benchmarks import checks, workloads
 from benchmarks.cases import Case
 from benchmarks.contests import Action, Array, Contest, Row, Side, Target
 from benchmarks.peers import cusparse as vendor
-from benchmarks.peers import returning
+from benchmarks.peers import mkl, returning
 from benchmarks.workloads import SPARSE, Matrix
 from sdcz.cusparse import CUSPARSE_OPERATION_NON_TRANSPOSE, CUSPARSE_OPERATION_TRANSPOSE
 
@@ -36,7 +36,8 @@ def csrmv(case: Case, transposed: bool = False) -> Contest:
     else:
         host = a.on_host(case.machine)
         peers = {"A @ x": partial(returning, lambda: host @ x, check)}
-    return Contest(Side(_our_csrmv(case, a, x, y, op), partial(check, y)), peers, a.nbytes + 2 * x.nbytes, [y])
+    ours = Side(_our_csrmv(case, a, x, y, op), partial(check, y))
+    return Contest(ours, peers, a.nbytes + 2 * x.nbytes, [y], rivals=mkl.product(case, a, x, y, ours.check))
 
 
 def csrmm(case: Case) -> Contest:
@@ -53,7 +54,8 @@ def csrmm(case: Case) -> Contest:
             "A @ B": partial(returning, lambda: host @ columns.T, lambda result: check(result.ravel("F"))),
             "by column": partial(returning, lambda: [host @ x for x in columns], lambda ys: check(np.concatenate(ys))),
         }
-    return Contest(Side(ours, partial(check, c)), peers, a.nbytes + 2 * b.nbytes, [c])
+    rivals = mkl.product(case, a, b, c, partial(check, c), columns=COLUMNS)
+    return Contest(Side(ours, partial(check, c)), peers, a.nbytes + 2 * b.nbytes, [c], rivals=rivals)
 
 
 def call(case: Case) -> Contest:
@@ -79,8 +81,8 @@ def call(case: Case) -> Contest:
 
 
 ROWS = [
-    Row("csrmv", csrmv, SPARSE, {"cuda": Target("SpMV, preprocessed", 1.15), "cpu": Target("SciPy", 1.3)}),
+    Row("csrmv", csrmv, SPARSE, {"cuda": Target("SpMV, preprocessed", 1.15), "cpu": Target("SciPy", 1.3, "MKL")}),
     Row("csrmv_t", partial(csrmv, transposed=True), SPARSE, {"cuda": Target("SpMV, transposed", 1.0)}),
-    Row("csrmm", csrmm, SPARSE, {"cuda": Target("SpMM", 2), "cpu": Target("SciPy", 1.3)}),
+    Row("csrmm", csrmm, SPARSE, {"cuda": Target("SpMM", 2), "cpu": Target("SciPy", 1.3, "MKL")}),
     Row("call", call, ["100_rows"], {"cuda": Target("CuPy's `A @ x`", 3), "cpu": Target("SciPy's `A @ x`", 1.0)}),
 ]

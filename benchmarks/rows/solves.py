@@ -12,7 +12,7 @@ from benchmarks.analyses import Analysed, OurAnalysis, timing_analysis, timing_u
 from benchmarks.cases import Case
 from benchmarks.contests import Array, Contest, Row, Side, Target
 from benchmarks.peers import cusparse as vendor
-from benchmarks.peers import returning
+from benchmarks.peers import mkl, returning
 from benchmarks.workloads import SOLVABLE
 from sdcz.cusparse import CUSPARSE_OPERATION_NON_TRANSPOSE as PLAIN
 from sdcz.cusparse import CUSPARSE_SOLVE_POLICY_USE_LEVEL as USE_LEVEL
@@ -48,7 +48,7 @@ def csrsv2(case: Case, timed: Callable[..., Side]) -> Contest:
         peers = {layout: partial(_scipy, case, layout, b, check) for layout in ("csr", "csc")}
     solve_bytes = a.triangle_nnz * (case.precision.size + 4) + a.ptr.nbytes + 2 * b.nbytes
     floor_bytes = solve_bytes if timed is timing_use else a.ptr.nbytes + a.ind.nbytes
-    return Contest(timed(_ours(case, b, x), check), peers, floor_bytes, [x])
+    return Contest(timed(_ours(case, b, x), check), peers, floor_bytes, [x], rivals=mkl.solve(case, a, b, x, check))
 
 
 ROWS = [
@@ -57,6 +57,6 @@ ROWS = [
         "csrsv2_solve",
         partial(csrsv2, timed=timing_use),
         SOLVABLE,
-        {"cuda": Target("SpSV_solve", 1.2), "cpu": Target("SciPy's `spsolve_triangular`", 8)},
+        {"cuda": Target("SpSV_solve", 1.2), "cpu": Target("SciPy's `spsolve_triangular`", 8, "MKL")},
     ),
 ]

@@ -11,7 +11,7 @@ from benchmarks import workloads
 from benchmarks.cases import Case
 from benchmarks.checks import multiplied, verify
 from benchmarks.contests import Action, Array, Contest, Row, Side, Target
-from benchmarks.peers import returning
+from benchmarks.peers import mkl, returning
 from benchmarks.peers.structures import FromDense, Square, Structures, TwoSteps, in_turn
 from benchmarks.workloads import SPARSE, TILED, Matrix
 from sdcz.cusparse import CUSPARSE_ACTION_NUMERIC, CUSPARSE_DIRECTION_ROW, CUSPARSE_OPERATION_NON_TRANSPOSE
@@ -89,7 +89,8 @@ def csr2csc(case: Case) -> Contest:
         peers = {"Csr2cscEx2": lambda: Side(Structures(case).transpose(a, t), partial(check, t))}
     else:
         peers = {"tocsc": partial(returning, a.on_host(case.machine).tocsc, lambda result: check(_from_scipy(result)))}
-    return Contest(Side(ours, partial(check, t)), peers, 2 * a.nbytes, t.arrays, graphs=False)
+    rivals = mkl.transpose(case, a, check)
+    return Contest(Side(ours, partial(check, t)), peers, 2 * a.nbytes, t.arrays, graphs=False, rivals=rivals)
 
 
 def sort(case: Case) -> Contest:
@@ -160,7 +161,8 @@ def csrgemm(case: Case) -> Contest:
         peers = {
             "A @ A": partial(returning, lambda: host @ host, lambda r: _check_values(case, a, None, _from_scipy(r)))
         }
-    return Contest(Side(ours, check), peers, a.nbytes + c.nbytes, c.arrays)
+    rivals = mkl.square(case, a, partial(_check_values, case, a, None))
+    return Contest(Side(ours, check), peers, a.nbytes + c.nbytes, c.arrays, rivals=rivals)
 
 
 def csrgeam(case: Case) -> Contest:
@@ -180,10 +182,11 @@ def csrgeam(case: Case) -> Contest:
     else:
         left, right = a.on_host(case.machine), b.on_host(case.machine)
         peers = {"A + B": partial(returning, lambda: left + right, lambda r: _check_values(case, a, b, _from_scipy(r)))}
-    return Contest(Side(ours, check), peers, a.nbytes + b.nbytes + c.nbytes, c.arrays)
+    rivals = mkl.add(case, a, b, partial(_check_values, case, a, b))
+    return Contest(Side(ours, check), peers, a.nbytes + b.nbytes + c.nbytes, c.arrays, rivals=rivals)
 
 
-SCIPY = Target("SciPy", 1.3)
+SCIPY = Target("SciPy", 1.3, "MKL")
 SHUFFLED = [f"{name}/{format_}" for name in SPARSE for format_ in ("csr", "coo")]
 SQUARED = [name for name in SPARSE if name != "powerlaw"]
 
