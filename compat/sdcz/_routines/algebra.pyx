@@ -2,7 +2,9 @@
 
 from libc.stdint cimport int64_t
 
-from sdcz._routines.counts cimport awaited, deliver, position, too_many, validate, validate_room
+from sdcz._routines.counts cimport (
+    awaited, deliver, position, require_fresh, spare_pointers, too_many, validate, validate_room,
+)
 from sdcz._routines.formats cimport transposed_copy
 from sdcz_kernels.algebra cimport SparseProduct, SparseSum, algebra
 from sdcz_kernels.checks cimport checks
@@ -49,7 +51,13 @@ cdef int add(Call call, Scalar alpha, Csr a, Scalar beta, Csr b, Csr c) except -
     validate(call, bounded(a), True)
     validate(call, bounded(b), True)
     validate_room(call, c)
-    return algebra(call.queue()).add(call.queue(), call.precision, SparseSum(alpha, beta, a, b, c))
+    cdef Queue q = call.queue()
+    cdef SparseSum recount = SparseSum(ONE, ONE, bounded(a), bounded(b), c)
+    if call.check and c.rows:
+        recount.c.ptr = spare_pointers(call, c)
+        algebra(q).count_sum(q, recount, <int*>recount.c.ptr + c.rows + 1)
+        require_fresh(call, c.ptr, recount.c.ptr, <int64_t>c.rows + 1, "patterns of the terms")
+    return algebra(q).add(q, call.precision, SparseSum(alpha, beta, a, b, c))
 
 
 cdef Csr applied(Call call, int operation, Csr a, bint checked) except *:
@@ -98,10 +106,16 @@ cdef int count_terms(Call call, Csr a, Csr b, Csr d, Csr c, Output total) except
 
 
 cdef int compute(Call call, SparseProduct job) except -1:
+    cdef Queue q = call.queue()
+    cdef SparseProduct recount = job
     if call.check:
-        check_terms(call.queue(), &job, True)
+        check_terms(q, &job, True)
     validate_room(call, job.c)
-    return algebra(call.queue()).multiply(call.queue(), call.precision, job)
+    if call.check and job.c.rows:
+        recount.c.ptr = spare_pointers(call, job.c)
+        algebra(q).count_product(q, recount, <int*>recount.c.ptr + job.c.rows + 1)
+        require_fresh(call, job.c.ptr, recount.c.ptr, <int64_t>job.c.rows + 1, "patterns of the terms")
+    return algebra(q).multiply(q, call.precision, job)
 
 
 cdef int combine(Call call, Scalar alpha, Csr a, Csr b, Scalar beta, Csr d, Csr c) except -1:

@@ -6,6 +6,8 @@ from sdcz_kernels.views cimport Csr
 
 cdef int validate(Call call, Csr a, bint ordered) except -1
 cdef int validate_room(Call call, Csr c) except -1
+cdef int* spare_pointers(Call call, Csr c) except NULL
+cdef int require_fresh(Call call, const int* given, const int* recounted, int64_t length, str source) except -1
 cdef bint awaited(Call call, Output output) except -1
 cdef bint deliver(Call call, Output output, const int* total, int64_t most) except -1
 cdef object too_many(Output output)

@@ -1,12 +1,15 @@
 """What the routines that count a result before they write it have in common."""
 
 from libc.limits cimport INT_MAX
+from libc.stdint cimport uintptr_t
+from libc.string cimport memcmp
 
 from sdcz_kernels.checks cimport checks
 from sdcz_kernels.conversions cimport NO_COUNT
-from sdcz_kernels.queues cimport HOST, Queue, cuda_devices
+from sdcz_kernels.queues cimport HOST, Block, Queue, cuda_devices, host_queue
 
 from sdcz._core.errors import Refusal
+from sdcz_kernels.errors import BadData
 
 
 cdef int validate(Call call, Csr a, bint ordered) except -1:
@@ -20,6 +23,22 @@ cdef int validate_room(Call call, Csr c) except -1:
     """The same for a result, of which only the pointers are written yet."""
     c.ind = NULL
     return validate(call, c, False)
+
+
+cdef int* spare_pointers(Call call, Csr c) except NULL:
+    """Room for the pointers of `c`, and then for a total."""
+    return <int*>call.scratch(sizeof(int) * (<size_t>c.rows + 2))
+
+
+cdef int require_fresh(Call call, const int* given, const int* recounted, int64_t length, str source) except -1:
+    """Refuse counts or pointers that the first step would not give now."""
+    cdef size_t size = sizeof(int) * length
+    cdef Block copies = host_queue().scratch(2 * size)
+    call.queue().download(copies.data, given, size)
+    call.queue().download(copies.data + size, recounted, size)
+    if memcmp(copies.data, copies.data + size, size):
+        raise BadData(<uintptr_t>given, f"does not match the {source}; count them again")
+    return 0
 
 
 cdef bint awaited(Call call, Output output) except -1:

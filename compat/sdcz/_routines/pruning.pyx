@@ -3,7 +3,7 @@
 from libc.math cimport ceil
 from libc.stdint cimport int64_t, uintptr_t
 
-from sdcz._routines.counts cimport deliver, position, too_many, validate, validate_room
+from sdcz._routines.counts cimport deliver, position, require_fresh, spare_pointers, too_many, validate, validate_room
 from sdcz_kernels.checks cimport checks
 from sdcz_kernels.conversions cimport NO_COUNT, conversions
 from sdcz_kernels.filters cimport filters
@@ -14,6 +14,8 @@ import numpy as np
 
 from sdcz._core.errors import Refusal
 from sdcz_kernels.errors import BadData
+
+cdef str KEPT = "counts of the elements to keep"
 
 
 cdef Source dense(Dense a, bint by_column) noexcept:
@@ -58,14 +60,21 @@ cdef Rule percentage(Call call, Dense a, Scalar percent) except *:
     return Rule(Scalar(limit, 0, 0), False)
 
 
-cdef int count_rows(Call call, Source a, Rule rule, int* counts, int* ptr, int base, Output output) except -1:
+cdef int* tallied(Call call, Source a, Rule rule, int* counts) except? NULL:
+    """`counts`, filled with what each row keeps."""
     cdef Queue q = call.queue()
-    cdef int* total = <int*>call.scratch(sizeof(int))
     if a.sparse.ptr == NULL:
         filters(q).count_dense(q, call.precision, a.dense, rule, counts)
     else:
         validate(call, a.sparse, True)
         filters(q).count_sparse(q, call.precision, a.sparse, rule, counts)
+    return counts
+
+
+cdef int count_rows(Call call, Source a, Rule rule, int* counts, int* ptr, int base, Output output) except -1:
+    cdef Queue q = call.queue()
+    cdef int* total = <int*>call.scratch(sizeof(int))
+    tallied(call, a, rule, counts)
     conversions(q).offsets(q, counts, a.dense.rows if a.sparse.ptr == NULL else a.sparse.rows, base, ptr, total)
     if deliver(call, output, total, a.dense.rows * a.dense.cols):
         return 0
@@ -82,12 +91,20 @@ cdef int point(Call call, Source a, Rule rule, Csr c, Output total) except -1:
     return count_rows(call, a, rule, <int*>c.ptr, <int*>c.ptr, c.base, total)
 
 
-cdef int keep(Call call, Source a, Rule rule, Csr c) except -1:
-    validate_room(call, c)
+cdef int copy_kept(Call call, Source a, Rule rule, Csr c) except -1:
     if a.sparse.ptr == NULL:
         return filters(call.queue()).keep_dense(call.queue(), call.precision, a.dense, rule, c)
-    validate(call, a.sparse, True)
     return filters(call.queue()).keep_sparse(call.queue(), call.precision, a.sparse, rule, c)
+
+
+cdef int keep(Call call, Source a, Rule rule, Csr c) except -1:
+    cdef int* ptr
+    validate_room(call, c)
+    if call.check and c.rows:
+        ptr = tallied(call, a, rule, spare_pointers(call, c))
+        conversions(call.queue()).offsets(call.queue(), ptr, c.rows, c.base, ptr, NULL)
+        require_fresh(call, c.ptr, ptr, <int64_t>c.rows + 1, KEPT)
+    return copy_kept(call, a, rule, c)
 
 
 cdef int validate_counts(Call call, const int* counts, Csr c) except -1:
@@ -110,8 +127,10 @@ cdef int keep_counted(Call call, Source a, Rule rule, Array counts, Csr c) excep
     if call.check or q.device == HOST:
         checks(q).csr(q, a.sparse, call.check)
         validate_counts(call, <const int*>counts.data, c)
+    if call.check:
+        require_fresh(call, <const int*>counts.data, tallied(call, a, rule, spare_pointers(call, c)), c.rows, KEPT)
     conversions(q).offsets(q, <const int*>counts.data, c.rows, c.base, <int*>c.ptr, NULL)
     try:
-        return keep(call, a, rule, c)
+        return copy_kept(call, a, rule, c)
     except BadData as fault:  # all else was checked above
         raise BadData(<uintptr_t>counts.data, fault.rule) from None
