@@ -1,5 +1,6 @@
 """Compiling with NVRTC, the cache on disk, and `sdcz warm`. None of it needs a device."""
 
+import multiprocessing
 import shutil
 
 import pytest
@@ -61,6 +62,30 @@ def test_an_unwritable_cache_costs_only_time_unless_it_is_being_warmed(compiled,
     assert cache.binary(*KERNEL, "sm_90").image
     with pytest.raises(DeviceError, match=str(tmp_path)):
         warm.warm("sm_90")
+
+
+def refill(barrier):
+    """Each turn replaces the entry while the other process reads it or does the same."""
+    sound = cache.binary(*KERNEL, "sm_90")
+    barrier.wait(60)
+    cache.compile_kernel = lambda *_: (sound.symbol, sound.image)
+    (entry,) = cache.default_folder().glob("sm_90/*.kernel")
+    for _ in range(200):
+        cache.binary(*KERNEL, "sm_90", fresh=True, folder=cache.default_folder())
+        assert entry.read_bytes().endswith(sound.image)
+
+
+def test_two_processes_fill_the_cache_at_once(compiled, tmp_path):
+    context = multiprocessing.get_context("spawn")
+    barrier = context.Barrier(2)
+    processes = [context.Process(target=refill, args=(barrier,)) for _ in range(2)]
+    for process in processes:
+        process.start()
+    for process in processes:
+        process.join()
+    assert [process.exitcode for process in processes] == [0, 0]
+    assert cache.binary(*KERNEL, "sm_90").image
+    assert (compiled, len(list((tmp_path / "cache" / "sm_90").iterdir()))) == ([], 1)
 
 
 def test_a_compiler_error_is_reported_with_its_log():
