@@ -5,6 +5,7 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
+from tests.support import racecheck  # noqa: E402
 from tests.support.backends import BACKENDS, has_gpu  # noqa: E402
 from tests.support.examples import ROUTINES, Example, exists  # noqa: E402
 from tests.support.library import Library  # noqa: E402
@@ -13,6 +14,7 @@ from tests.support.numbers import PRECISIONS, D, Z  # noqa: E402
 MARKERS = (
     "backends(*names): run on these backends only",
     "large: too large for the emulator",
+    "sampled(**backends): without --rounds, only one routine in so many on these backends",
     "sanitize: the compact set for compute-sanitizer, which launches every kernel",
 )
 
@@ -24,6 +26,8 @@ def pytest_addoption(parser):
         choices=list(BACKENDS),
         help="run only the tests that take this backend; may be repeated (default: all tests, on cuda if it is there)",
     )
+    parser.addoption("--rounds", type=int, help="try this many seeds in hardening/, on every routine and not a sample")
+    parser.addoption("--racecheck", action="store_true", help="build the kernels for compute-sanitizer's racecheck")
 
 
 def pytest_configure(config):
@@ -34,6 +38,8 @@ def pytest_configure(config):
             raise pytest.UsageError("--backend cuda needs CuPy and a CUDA device")
         if config.getoption("markexpr") == "sanitize":
             BACKENDS["cuda"]().cupy.cuda.set_allocator(None)  # a pool would hide overruns
+    if config.getoption("racecheck"):
+        racecheck.install()
 
 
 def pytest_generate_tests(metafunc):

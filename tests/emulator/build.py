@@ -38,12 +38,13 @@ class Entry(ctypes.Structure):
 
 
 def _run(*command):
-    done = subprocess.run([*COMPILER, *map(str, command)], capture_output=True, text=True, check=False)
+    variables = os.environ | ({"LD_PRELOAD": ""} if ASAN else {})  # which would slow the compiler down
+    done = subprocess.run([*COMPILER, *map(str, command)], env=variables, capture_output=True, text=True, check=False)
     if done.returncode:
         raise DeviceError(f"the host compiler failed:\n{done.stderr[:6000]}")
 
 
-def _build(text, flags, *libraries):
+def shared_library(text, flags, *libraries):
     headers = [path.read_text() for path in sorted(HERE.glob("*.h"))]
     key = repr((text, headers, COMPILER, _FLAGS, flags, libraries))
     library = CACHE / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.so"
@@ -62,7 +63,7 @@ def _build(text, flags, *libraries):
 
 @cache
 def _scheduler():
-    return _build((HERE / "scheduler.cpp").read_text(), ["-O2"])
+    return shared_library((HERE / "scheduler.cpp").read_text(), ["-O2"])
 
 
 @cache
@@ -92,5 +93,5 @@ def entries(text, expressions):
     table = ",\n".join(f"emulator::describe({expression})" for expression in expressions)
     # The anonymous namespace keeps the instances of different libraries apart.
     unit = f'#include "device.h"\nnamespace {{\n{text}\n}}\nemulator::Entry entries[] = {{\n{table}\n}};\n'
-    library = ctypes.CDLL(_build(unit, _KERNEL_FLAGS, _scheduler()))
+    library = ctypes.CDLL(shared_library(unit, _KERNEL_FLAGS, _scheduler()))
     return dict(zip(expressions, (Entry * len(expressions)).in_dll(library, "entries"), strict=True))

@@ -1,0 +1,104 @@
+"""Nothing leaks, and running out of memory is a status that leaves every object usable."""
+
+import gc
+from itertools import count
+
+import numpy as np
+import pytest
+
+import sdcz
+from tests.support.allocator import failing, host_bytes
+from tests.support.calls import LIBRARIES, WORKING, bits, module_of, new_object
+from tests.support.numbers import Z
+
+KINDS = {kind.name: (library, kind) for library in LIBRARIES for kind in library.objects}
+FILLING = [name for name in WORKING if name.endswith(("_analysis", "2hyb", "SetupHost", "csru2csr", "csrcolor"))]
+
+
+def assert_flat(backend, cycle, times):
+    """A leak shows in every quarter of the run, and a cache that fills or a collection in only some."""
+    host, device = [], []
+    for _ in range(5):
+        for _ in range(times // 4 if host else 2):
+            cycle()
+        gc.collect(1)
+        device.append(backend.held_bytes())
+        host.append(host_bytes())
+    assert min(np.diff(device)) <= 0
+    assert backend.name != "cpu" or min(np.diff(host)) < 8 * times // 4
+
+
+@pytest.mark.backends("cpu")
+@pytest.mark.parametrize("kind", KINDS)
+def test_memory_is_flat_as_empty_objects_come_and_go(backend, kind):
+    module, kind = module_of(KINDS[kind][0]), KINDS[kind][1]
+
+    def cycle():
+        new_object(module, kind)  # left to the garbage collector
+        getattr(module, kind.destroy)(new_object(module, kind))
+
+    assert_flat(backend, cycle, 10_000)
+
+
+@pytest.mark.parametrize("name", FILLING)
+def test_memory_is_flat_as_objects_are_filled_and_destroyed(backend, call, seed):
+    """A device's memory is counted exactly, so a few cycles do. Rf's are slow, so the first round has fewer."""
+    function, args = call.function(), dict(call.args)
+    kinds = {name: call.parameters[name].kind.type for name in call.objects if not name.startswith("descr")}
+
+    def cycle():
+        args.update({name: new_object(call.module, kind) for name, kind in kinds.items()})
+        assert function(*args.values()) == 0, sdcz.last_error()
+        for name, kind in kinds.items():
+            getattr(call.module, kind.destroy)(args[name])
+
+    assert_flat(backend, cycle, 8 if backend.name != "cpu" else 200 if "Rf" in call.name and not seed else 10_000)
+
+
+@pytest.mark.backends("cpu", "emulated")
+@pytest.mark.parametrize("name", WORKING)
+@pytest.mark.sampled(emulated=5)
+def test_a_call_keeps_no_memory(backend, call):
+    function, args = call.function(), list(call.args.values())
+    assert_flat(backend, lambda: function(*args), 100 if backend.name == "cpu" else 4)
+
+
+@pytest.mark.backends("cpu", "emulated")
+@pytest.mark.parametrize("name", WORKING)
+@pytest.mark.parametrize("check", [False, True])
+def test_any_allocation_may_fail(backend, make, check):
+    with sdcz.options(deterministic=True, check=check):
+        want, call = bits(make(backend).result()), make(backend)
+        for successes in count():
+            with failing(backend, successes) as allocation:
+                outcome = call.outcome()
+            assert outcome.status == ("alloc_failed" if allocation.failed else "success"), outcome.message
+            if not allocation.failed:
+                break
+            call.restore()
+    assert bits(call.collect()) == want
+    assert successes or call.name not in FILLING or "Rf" in call.name
+
+
+@pytest.mark.backends("cpu")
+@pytest.mark.parametrize("name", ["csrgemm2Nnz", "csrgemm2"])
+def test_a_work_array_that_the_process_cannot_have(call, memory_cap):
+    want = bits(call.result())
+    with memory_cap():
+        assert call.outcome(n=2**31 - 2).status == "alloc_failed"
+    call.restore()
+    assert bits(call.result()) == want
+
+
+@pytest.mark.backends("emulated", "cuda")
+@pytest.mark.parametrize("name", ["csrmm"])
+def test_scratch_that_no_device_has(backend, make, memory_cap):
+    """A deterministic transposed product would need 400 GB for its sums. An address has no length to check."""
+    call = make(backend, precision=Z)
+    huge = dict.fromkeys(("k", "ldb", "ldc"), 2**31 - 2) | {name: backend.address(call.args[name]) for name in "BC"}
+    with sdcz.options(deterministic=True):
+        want = bits(call.result())
+        with memory_cap():
+            assert call.outcome(transA=1, **huge).status == "alloc_failed"
+        assert not call.changed()
+        assert bits(call.result()) == want

@@ -1,0 +1,48 @@
+"""Kernels in which compute-sanitizer's racecheck can tell a deliberate exchange from a race.
+
+`peek` and `post` are relaxed atomic loads and stores, which racecheck takes for plain ones. Where they work on shared
+memory, the only kind that it watches, they become read-modify-write atomics. Nothing is filtered out: a plain access
+that races with one still shows. `python -m tests.support.racecheck sm_90` compiles those kernels ahead of time.
+"""
+
+import sys
+
+from sdcz_kernels.cuda import cache, sources, warm
+
+_NAMES = ("peek", "post", "peek_pair", "post_pair")
+_ATOMIC = """
+template <typename Word> __device__ inline Word peek(const Word* address) {
+    return atomicCAS(const_cast<Word*>(address), Word(0), Word(0));
+}
+template <typename Word, typename Value> __device__ inline void post(Word* address, Value word) {
+    atomicExch(address, Word(word));
+}
+template <typename Word> __device__ inline void peek_pair(const Word* address, Word& first, Word& second) {
+    first = peek(address), second = peek(address + 1);
+}
+template <typename Word> __device__ inline void post_pair(Word* address, Word first, Word second) {
+    post(address, first), post(address + 1, second);
+}
+"""
+
+
+def _exchanges(source):
+    return "__shared__ Cell<" in sources.translation_unit(source)
+
+
+def _translation_unit(source):
+    renamed = "".join(f"#define {name} relaxed_{name}\n" for name in _NAMES)
+    restored = "".join(f"#undef {name}\n" for name in _NAMES)
+    header = renamed + (sources.FOLDER / "ptx.cuh").read_text() + restored + _ATOMIC
+    return sources.translation_unit(source, replaced={"ptx.cuh": header} if _exchanges(source) else None)
+
+
+def install():
+    cache.translation_unit = _translation_unit
+
+
+if __name__ == "__main__":
+    install()
+    for source, expression in warm.instances():
+        if _exchanges(source):
+            cache.binary(source, expression, sys.argv[1])
