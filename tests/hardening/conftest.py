@@ -72,5 +72,7 @@ def make(name, seed):
 
 
 @pytest.fixture
-def call(backend, make):
-    return make(backend)
+def call(backend, make, seed):
+    """Later rounds are larger, to reach the paths for long rows and many threads."""
+    large = (35, 45) if backend.name == "emulated" else (130, 260)
+    return make(backend, size=((5, 9), (17, 34), (3, 5), large)[(seed + seed // 4) % 4])

@@ -6,6 +6,7 @@ its own elements are touched, so the host needs addresses but no memory, and a d
 
 import fcntl
 import mmap
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -15,20 +16,23 @@ from generator import model
 from sdcz import cublas_mfs, cusparse, musolver
 from tests.emulator.memory import DeviceArray
 from tests.support.calls import TABLE, WORKING, members
-from tests.support.library import Library
+from tests.support.library import Library, descriptor
 from tests.support.numbers import S, assert_within
 
 REACH, SPARE_BYTES = 2**31 + 2**20, 2**33
 
 
-def spacious(backend, length, dtype):
+def spacious(backend, length, dtype, *, all_read=False):
     """Not from CuPy's pool, which would keep the memory from other processes."""
     size = length * np.dtype(dtype).itemsize
     if backend.name != "cuda":
         try:
-            host = np.frombuffer(mmap.mmap(-1, size, mmap.MAP_PRIVATE | getattr(mmap, "MAP_NORESERVE", 0)), dtype)
+            pages = mmap.mmap(-1, size, mmap.MAP_PRIVATE | getattr(mmap, "MAP_NORESERVE", 0))
         except OSError:
             pytest.skip(f"cannot reserve {size} bytes")
+        with suppress(AttributeError, OSError):
+            pages.madvise(mmap.MADV_HUGEPAGE if all_read else mmap.MADV_NORMAL)
+        host = np.frombuffer(pages, dtype)
         return host if backend.name == "cpu" else DeviceArray(host)
     cuda = backend.cupy.cuda
     if cuda.Device().mem_info[0] < size + SPARE_BYTES:
@@ -155,8 +159,7 @@ def test_band_systems_of_more_than_2_31_elements(backend, layout):
 def test_a_dense_matrix_of_more_than_2_31_elements(backend):
     """Its count of nonzeros does not fit either, until all but the diagonal is cleared."""
     lib, n, total = Library(backend, S), 46_400, sdcz.Ref()
-    descr, a = cusparse.cusparseMatDescr_t(), tiled(backend, np.ones(n, np.float32), n)
-    cusparse.cusparseCreateMatDescr(descr)
+    descr, a = descriptor(), tiled(backend, np.ones(n, np.float32), n)
     counts, ramp = lib.ints(np.zeros(n)), np.arange(n + 1)
     assert lib.status("nnz", 0, n, n, descr, a, n, counts, total) == cusparse.CUSPARSE_STATUS_INVALID_VALUE
     assert "32-bit" in sdcz.last_error()
@@ -170,3 +173,30 @@ def test_a_dense_matrix_of_more_than_2_31_elements(backend):
     lib.call("dense2csr", n, n, descr, product, n, counts, *back)
     for got, want in zip(back, (ramp[1:].astype(np.float32) ** 2, ramp, ramp[:-1]), strict=True):
         np.testing.assert_array_equal(lib.get(got), want)
+
+
+def zeros_ending_in(backend, length, tail):
+    array = spacious(backend, length, tail.dtype, all_read=True)
+    if backend.name == "cuda":
+        array.data.memset(0, array.nbytes)
+    backend.write(array[length - tail.size :], tail)
+    return array
+
+
+@pytest.mark.large
+@pytest.mark.parametrize(("side", "blocks"), [(1, 2**31 - 1), (16, REACH // 256)])
+def test_a_sparse_matrix_whose_values_reach_2_31(backend, rng, side, blocks):
+    """Only the last row has values other than 0."""
+    lib, width = Library(backend, S), 1024 // side
+    pointers = np.r_[0 : blocks - width : width, blocks - width, blocks]
+    rows, last, x = pointers.size - 1, S.random(rng, (width, side, side)), S.random(rng, 1024)
+    values = zeros_ending_in(backend, blocks * side**2, last.ravel())
+    a = descriptor(), values, lib.ints(pointers), zeros_ending_in(backend, blocks, np.arange(width, dtype=np.int32))
+    y, want = lib.values(np.ones(rows * side)), np.zeros(rows * side)
+    if side == 1:
+        lib.call("csrmv", 0, rows, width, blocks, 1, *a, lib.values(x), 0, y)
+    else:
+        lib.call("bsrmv", 0, 0, rows, width, blocks, 1, *a, side, lib.values(x), 0, y)
+    dense = np.hstack(last).astype(float)
+    want[-side:] = dense @ x
+    assert_within(lib.get(y), want, S.rounding(x.size) * (abs(dense) @ abs(x)).max())
