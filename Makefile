@@ -3,6 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 PYTEST_ARGS ?= -n auto
 ARCH ?= sm_90
+ROUNDS ?= 4
 PYTHONS ?= python3.11 python3.12
 
 BIN := $(VENV)/bin
@@ -33,7 +34,7 @@ endef
 export REQUIREMENTS
 export NO_MKDOCS_2_WARNING = 1
 
-.PHONY: build demo test test-full test-packaging lint docs serve-docs warm installed refresh dist clean
+.PHONY: build demo test test-full test-hardening test-asan test-packaging lint docs serve-docs warm installed refresh dist clean
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -46,7 +47,18 @@ demo: build
 test: lint installed
 	SDCZ_TEST_INSTALLED=$(INSTALLED) $(BIN)/python -m pytest $(PYTEST_ARGS)
 
-test-full: test test-packaging
+test-full: test test-hardening test-asan test-packaging
+
+test-hardening: build $(VENV)/dev.txt
+	$(BIN)/python -m pytest $(PYTEST_ARGS) --rounds $(ROUNDS) tests/hardening
+
+# An instrumented build beside the usual one. A report must get past pytest's capture, since it ends the process.
+test-asan: build $(VENV)/dev.txt
+	SDCZ_ASAN=1 $(BIN)/python setup.py -q build --build-base build/asan --build-lib build/asan/lib
+	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" SDCZ_ASAN=1 \
+	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:max_allocation_size_mb=512 \
+	$(BIN)/python -m pytest $(PYTEST_ARGS) -o pythonpath=". build/asan/lib" --capture=sys \
+		--backend cpu --backend emulated --rounds $(ROUNDS) tests/hardening tests/test_kernels.py
 
 test-packaging: $(VENV)/dev.txt
 	PYTHONS='$(PYTHONS)' CUDA=$(CUDA) $(BIN)/python -m pytest --noconftest -v tests/check_packaging.py

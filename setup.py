@@ -20,6 +20,7 @@ from generator.generate import PACKAGE, generate
 ROOTS = ["compat", "kernels"]
 JOBS = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 CPU_KERNELS = "sdcz_kernels.cpu."
+SANITIZE = bool(os.environ.get("SDCZ_ASAN"))  # see `make test-asan`
 NATIVE = PACKAGE.relative_to(Path(__file__).resolve().parent) / "native"
 C_LIBRARIES = {"libsdcz": "standalone.cpp", "libsdcz_overlay": "overlay.cpp", "libsdcz_bridge": "bridge.cpp"}
 # Lets builds in several folders share Cython's output, as ccache does the compiler's.
@@ -65,6 +66,7 @@ def extension(root: str, path: Path) -> Extension:
     name = ".".join(path.relative_to(root).with_suffix("").parts)
     # Python's own -O3 -g takes four times as long, and gains nothing outside the kernels.
     level = "-O3" if name.startswith(CPU_KERNELS) else "-O1"
+    checked = ["-O1", "-g1", "-fsanitize=address"] if SANITIZE and not {"_generated", "cuda"} & {*path.parts} else []
     cpp = ["-std=c++17"] if "language = c++" in path.read_text(encoding="utf-8") else []
     return Extension(
         name,
@@ -72,7 +74,7 @@ def extension(root: str, path: Path) -> Extension:
         depends=[str(header) for header in path.parent.glob("src/*.h") if cpp],
         include_dirs=[numpy.get_include(), *ROOTS],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION"), ("CYTHON_CCOMPLEX", "0")],
-        extra_compile_args=[level, "-g0", *cpp],
+        extra_compile_args=[level, "-g0", *checked, *cpp],
     )
 
 

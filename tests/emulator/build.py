@@ -14,7 +14,7 @@ from sdcz_kernels.errors import DeviceError
 
 HERE = Path(__file__).parent
 CACHE = Path(os.environ.get("SDCZ_EMULATOR_CACHE", HERE.parents[1] / "build" / "emulator"))
-ASAN = bool(os.environ.get("SDCZ_EMULATOR_ASAN"))
+ASAN = bool(os.environ.get("SDCZ_ASAN"))
 COMPILER = shlex.split(os.environ.get("CXX", "c++"))
 PTX = (HERE / "ptx.cuh").read_text()
 

@@ -17,8 +17,15 @@ cdef extern from *:
     #else
     #define ask_for_huge_pages(data, size)
     #endif
+    #ifdef __SANITIZE_ADDRESS__
+    #include <sanitizer/asan_interface.h>
+    #define forbid ASAN_POISON_MEMORY_REGION
+    #else
+    #define forbid(data, size)
+    #endif
     """
     void ask_for_huge_pages(void* data, size_t size)
+    void forbid(void* data, size_t size)  # lets AddressSanitizer see an overrun into the padding
 
 import numpy as np
 
@@ -40,6 +47,8 @@ cdef class HostBlock(Block):
             raise MemoryError(f"cannot allocate {size} bytes of host memory")
         self.data = <char*>self.allocation + (ALIGNMENT - <uintptr_t>self.allocation % ALIGNMENT)
         self.size = size
+        forbid(self.allocation, self.data - <char*>self.allocation)
+        forbid(self.data + size, <char*>self.allocation + ALIGNMENT - self.data)
         if size >= BYTES_FOR_HUGE_PAGES:
             ask_for_huge_pages(self.data, size)
 
