@@ -27,7 +27,7 @@ def family_module(library: model.Library, family: model.Family) -> str:
     modules = sorted({module for routine in family.routines for module in _modules(routine)})
     lines = [BANNER, quoted(family.title), "", _HEADER]
     if any(isinstance(each.kind, model.Batch) for routine in family.routines for each in routine.arguments):
-        lines += ["from sdcz._core cimport batches"]
+        lines += ["cimport sdcz._core.batches as batches"]
     lines += [f"cimport sdcz._routines.{module} as {module}" for module in modules]
     lines += ["", f"from sdcz._generated.{library.name}_types import LIBRARY"]
     for routine in family.routines:

@@ -9,7 +9,7 @@ import numpy
 from cpython.ref cimport PyObject
 from libc.stdint cimport INT64_MAX, int64_t, uintptr_t
 
-from sdcz._core cimport signatures
+cimport sdcz._core.signatures as signatures
 from sdcz._core.batches cimport Extent, Members
 from sdcz._core.calls cimport Argument, place_name
 from sdcz._core.elements cimport Element, element_name, precision_of, same_element

@@ -8,7 +8,7 @@ cimport numpy as cnp
 from cpython.buffer cimport PyObject_CheckBuffer
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_IsValid
 
-from sdcz._core cimport dlpack
+cimport sdcz._core.dlpack as dlpack
 from sdcz_kernels.queues cimport HOST, cuda_devices
 
 from sdcz._core.errors import Misfit, Refusal

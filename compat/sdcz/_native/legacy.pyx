@@ -5,7 +5,7 @@ from operator import index
 from libc.stdint cimport intptr_t
 from posix.dlfcn cimport RTLD_NOW, dlopen, dlsym
 
-from sdcz._core cimport signatures
+cimport sdcz._core.signatures as signatures
 from sdcz._core.calls cimport Argument, Call
 from sdcz._core.objects cimport Handle, Opaque
 from sdcz._core.signatures cimport MAX_ARGUMENTS, Spelling

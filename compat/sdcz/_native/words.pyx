@@ -8,14 +8,14 @@ from libc.stdint cimport uintptr_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
-from sdcz._core cimport signatures
+cimport sdcz._core.signatures as signatures
 from sdcz._core.calls cimport Argument
 from sdcz._core.entry cimport failed, log
 from sdcz._core.objects cimport NOWHERE, Handle, Opaque, Stream
 from sdcz._core.settings cimport Thread, backend_is_chosen, this_thread
 from sdcz._core.signatures cimport Parameter, is_data
-from sdcz._native cimport pointers
-from sdcz_kernels.cuda cimport driver_api as cu
+cimport sdcz._native.pointers as pointers
+cimport sdcz_kernels.cuda.driver_api as cu
 from sdcz_kernels.queues cimport HOST, Block, cuda_devices
 from sdcz_kernels.views cimport Precision, unbounded
 

@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t, uintptr_t
 from libc.string cimport memset
 
 from sdcz_kernels.conversions cimport NO_COUNT, Conversions, Payload
-from sdcz_kernels.cpu cimport sorts
+cimport sdcz_kernels.cpu.sorts as sorts
 from sdcz_kernels.cpu.checks cimport check_csr, check_indices, check_pointers
 from sdcz_kernels.cpu.tasks cimport Part, Span, Task, run, share, share_rows, thread_count, typed
 from sdcz_kernels.cpu.values cimport complex64, complex128, value_t
