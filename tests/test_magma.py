@@ -89,6 +89,8 @@ def test_work_and_waiting_go_on_the_queues_stream(backend):
 
 
 def test_starts_nest(backend):
+    while magma.magma_finalize() is magma.MAGMA_SUCCESS:  # the conformance cases that end early leave starts open
+        pass
     assert magma.magma_init() is magma.magma_init() is magma.MAGMA_SUCCESS
     assert [magma.magma_finalize() for _ in range(3)] == [0, 0, magma.MAGMA_ERR_NOT_INITIALIZED]
 

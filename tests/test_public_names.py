@@ -11,7 +11,6 @@ from enum import Enum
 from importlib import import_module
 from pathlib import Path
 
-import jedi
 import pytest
 
 from tests import surface
@@ -58,6 +57,8 @@ def test_the_prompt_completes_every_name():
 
 
 def test_an_editor_completes_every_name_without_running_anything(tmp_path, monkeypatch):
+    import jedi  # here, so that a GPU machine without it can still collect the tests
+
     monkeypatch.setattr(jedi.settings, "cache_directory", tmp_path)
     project = jedi.Project(tmp_path, added_sys_path=[ROOT / "compat", ROOT / "kernels"])
     for parent, names in by_parent(NAMES).items():
