@@ -13,6 +13,10 @@ inline void peek_pair(const unsigned long long* address, unsigned long long& fir
 inline void post_pair(unsigned long long* address, unsigned long long first, unsigned long long second) {
     post(address, first), post(address + 1, second);
 }
+using Near = char*;
+inline Near near_address(const void* address) { return Near(address); }
+template <typename Word> inline Word peek_near(Near address) { return peek(reinterpret_cast<Word*>(address)); }
+template <typename Word> inline void post_near(Near address, Word word) { post(reinterpret_cast<Word*>(address), word); }
 inline void admit_later() {}
 inline void await_earlier() {}
 inline void keep_waiting(unsigned = 0) { emulator::nap(); }

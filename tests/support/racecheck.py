@@ -5,11 +5,12 @@ memory, the only kind that it watches, they become read-modify-write atomics. No
 that races with one still shows. `python -m tests.support.racecheck sm_90` compiles those kernels ahead of time.
 """
 
+import re
 import sys
 
 from sdcz_kernels.cuda import cache, sources, warm
 
-_NAMES = ("peek", "post", "peek_pair", "post_pair")
+_NAMES = ("peek", "post", "peek_pair", "post_pair", "peek_near", "post_near")
 _ATOMIC = """
 template <typename Word> __device__ inline Word peek(const Word* address) {
     return atomicCAS(const_cast<Word*>(address), Word(0), Word(0));
@@ -23,11 +24,17 @@ template <typename Word> __device__ inline void peek_pair(const Word* address, W
 template <typename Word> __device__ inline void post_pair(Word* address, Word first, Word second) {
     post(address, first), post(address + 1, second);
 }
+template <typename Word> __device__ inline Word peek_near(Near address) {
+    return peek(static_cast<Word*>(__cvta_shared_to_generic(address)));
+}
+template <typename Word> __device__ inline void post_near(Near address, Word word) {
+    post(static_cast<Word*>(__cvta_shared_to_generic(address)), word);
+}
 """
 
 
 def _exchanges(source):
-    return "__shared__ Cell<" in sources.translation_unit(source)
+    return re.search(r"__shared__ (Cell|Exchange)<", sources.translation_unit(source))
 
 
 def _translation_unit(source):

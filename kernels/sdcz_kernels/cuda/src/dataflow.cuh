@@ -1,8 +1,8 @@
 // How rows hand results to the rows that wait for them, inside one launch.
 //
 // A result is its own flag: its cell starts blank, with all bits set, and readers poll the cell itself. That costs one
-// trip to memory for each dependency where a separate flag would cost three. All bits set is a NaN, but `publish`
-// turns that one NaN into another, so no data can look blank. A complex double is two words, each checked.
+// trip to memory for each dependency where a separate flag would cost three. Any word whose top 32 bits are set counts as
+// blank. That is a NaN, and `publish` turns it into another, so no data can look blank. A complex double is two words.
 //
 // Progress: blocks draw their work from a ticket, in an order in which a row comes after all that it waits for, so
 //           whatever is awaited has been started. Every row publishes, whatever its pivot.
@@ -17,6 +17,7 @@ template <typename T>
 struct __align__(sizeof(T)) Cell {
     using Word = typename WordOf<sizeof(T)>::Type;
     static constexpr int WORDS = sizeof(T) / sizeof(Word);
+    static constexpr int TOP = 8 * sizeof(Word) - 32;
     static constexpr Word BLANK = ~Word(0);
     Word words[WORDS];
 
@@ -27,12 +28,18 @@ struct __align__(sizeof(T)) Cell {
         return cell;
     }
 
-    __device__ bool blank() const { return words[0] == BLANK || words[WORDS - 1] == BLANK; }
+    // All bits set if the cell is blank.
+    __device__ unsigned mark() const { return max(unsigned(words[0] >> TOP), unsigned(words[WORDS - 1] >> TOP)); }
+    __device__ bool blank() const { return mark() == ~0u; }
 
     __device__ void poll(const Cell* source) {
         if (!blank()) return;
         if constexpr (WORDS == 2) peek_pair(source->words, words[0], words[1]);
         else words[0] = peek(source->words);
+    }
+
+    __device__ void read_near(Near source) {
+        for (int i = 0; i < WORDS; ++i) words[i] = peek_near<Word>(source + i * sizeof(Word));
     }
 
     __device__ T value() const {
@@ -41,23 +48,45 @@ struct __align__(sizeof(T)) Cell {
         return result;
     }
 
-    __device__ void publish(T result) {
-        Word bits[WORDS];
-        memcpy(bits, &result, sizeof(T));
-        if constexpr (WORDS == 2) post_pair(words, min(bits[0], BLANK - 1), min(bits[1], BLANK - 1));
-        else post(words, min(bits[0], BLANK - 1));
+    // `result` as it is, which will do if it is finite.
+    __device__ static Cell holding(T result) {
+        Cell cell;
+        memcpy(cell.words, &result, sizeof(T));
+        return cell;
     }
+
+    __device__ Cell never_blank() const {
+        Cell cell = *this;
+        for (Word& word : cell.words) word = Word(min(unsigned(word >> TOP), ~1u)) << TOP | (word & ~(BLANK << TOP));
+        return cell;
+    }
+
+    __device__ void send(Cell* target) const {
+        if constexpr (WORDS == 2) post_pair(target->words, words[0], words[1]);
+        else post(target->words, words[0]);
+    }
+
+    __device__ void send_near(Near target) const {
+        for (int i = 0; i < WORDS; ++i) post_near(target + i * sizeof(Word), words[i]);
+    }
+
+    __device__ void publish(T result) { holding(result).never_blank().send(this); }
 };
+
+template <typename T, int Count>
+__device__ inline bool any_blank(const Cell<T> (&cells)[Count]) {
+    unsigned mark = 0;
+#pragma unroll
+    for (int i = 0; i < Count; ++i) mark = max(mark, cells[i].mark());
+    return mark == ~0u;
+}
 
 // Polls the cells that are still blank, all at once. True if none is left.
 template <typename T, int Count>
 __device__ inline bool poll_all(Cell<T> (&cells)[Count], const Cell<T>* (&sources)[Count]) {
 #pragma unroll
     for (int i = 0; i < Count; ++i) cells[i].poll(sources[i]);
-    bool missing = false;
-#pragma unroll
-    for (int i = 0; i < Count; ++i) missing |= cells[i].blank();
-    return !missing;
+    return !any_blank(cells);
 }
 
 // The block's next piece of work, counting from 0. *ticket starts blank. Also a barrier.

@@ -38,6 +38,28 @@ __device__ inline void post(unsigned long long* address, unsigned long long word
     asm volatile("st.relaxed.gpu.u64 [%0], %1;" ::"l"(address), "l"(word) : "memory");
 }
 
+// The same in shared memory alone, which is quicker. A Near is an address there, worked out once.
+using Near = unsigned;
+__device__ inline Near near_address(const void* address) {
+    Near near = __cvta_generic_to_shared(address);
+    asm volatile("" : "+r"(near));
+    return near;
+}
+
+template <typename Word>
+__device__ inline Word peek_near(Near address) {
+    Word word;
+    if constexpr (sizeof word == 4) asm volatile("ld.relaxed.cta.shared.u32 %0, [%1];" : "=r"(word) : "r"(address) : "memory");
+    else asm volatile("ld.relaxed.cta.shared.u64 %0, [%1];" : "=l"(word) : "r"(address) : "memory");
+    return word;
+}
+
+template <typename Word>
+__device__ inline void post_near(Near address, Word word) {
+    if constexpr (sizeof word == 4) asm volatile("st.relaxed.cta.shared.u32 [%0], %1;" ::"r"(address), "r"(word) : "memory");
+    else asm volatile("st.relaxed.cta.shared.u64 [%0], %1;" ::"r"(address), "l"(word) : "memory");
+}
+
 // A kernel that is launched `overlapping` may start once each block of the one ahead has called admit_later. Every
 // thread must call await_earlier before it touches what that one writes, and some thread before the kernel ends.
 __device__ inline void admit_later() {
