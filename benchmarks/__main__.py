@@ -38,7 +38,7 @@ def _select(args: argparse.Namespace, backend: str) -> list[Row]:
     return rows
 
 
-def _machine(backend: str, matrices: Path) -> Machine:
+def open_machine(backend: str, matrices: Path) -> Machine:
     sdcz.set_backend(backend)
     if backend == "cpu":
         return Machine(matrices)
@@ -53,7 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         backend = args.backend or sdcz.get_backend()
         rows = _select(args, backend)
-        machine = _machine(backend, args.matrices)
+        machine = open_machine(backend, args.matrices)
     except (ValueError, ImportError, RuntimeError, sdcz.Error) as error:
         parser.error(str(error))
     this_run = records.Record(backend, machine.name, records.current_commit())

@@ -1,5 +1,6 @@
 """The GPU as a Machine. Both sides work on one non-blocking stream."""
 
+import gc
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 from benchmarks.contests import Action, Array
 from benchmarks.machines import Machine, loop_source
 from benchmarks.precisions import Precision
+from sdcz_kernels.queues import cuda_devices
 
 BLOCK = 128
 # Holds the stream for about 0.2 ms, so that the work to be timed is queued before its first event is reached.
@@ -58,6 +60,11 @@ class Device(Machine):
 
     def synchronize(self) -> None:
         self._stream.synchronize()
+
+    def peak_bytes(self) -> int:
+        gc.collect()  # which destroys the info objects of earlier cases
+        cupy.cuda.runtime.deviceSynchronize()
+        return cuda_devices().peak_bytes()
 
     def time(self, action: Action, *, with_host: bool = False) -> float:
         if with_host:

@@ -91,6 +91,10 @@ class Machine:
     def synchronize(self) -> None:
         """Wait for the work in flight."""
 
+    def peak_bytes(self) -> int:
+        """The most memory that sdcz has held since this was last asked; 0 where that is not known."""
+        return 0
+
     def wall_time(self, action: Action) -> float:
         """In milliseconds, like every time here."""
         self.synchronize()

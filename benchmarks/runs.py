@@ -28,10 +28,14 @@ def run(
         machine.cache.clear()
         for row in rows:
             for workload in chosen(row, workloads) if letter in row.precisions else ():
-                start = time.perf_counter()
-                outcome, note = _attempt(machine, row, workload, letter)
-                print(f"{report.line(outcome)}  ({note}; {time.perf_counter() - start:.1f} s)", flush=True)
-                yield outcome
+                yield run_case(machine, row, workload, letter)
+
+
+def run_case(machine: Machine, row: Row, workload: str, letter: str) -> Result | Failure:
+    start = time.perf_counter()
+    outcome, note = _attempt(machine, row, workload, letter)
+    print(f"{report.line(outcome)}  ({note}; {time.perf_counter() - start:.1f} s)", flush=True)
+    return outcome
 
 
 def _attempt(machine: Machine, row: Row, workload: str, letter: str) -> tuple[Result | Failure, str]:

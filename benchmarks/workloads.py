@@ -59,11 +59,16 @@ class Matrix:
 
 
 def sparse(machine: Machine, name: str, precision: Precision) -> Matrix:
-    """One of SPARSE, or any other square file by its name."""
+    """One of SPARSE, cube:SIDE, band:LENGTH, or any other square file by its name."""
     if (name, precision) not in machine.cache:
+        kind, _, size = name.partition(":")
         if name in GRIDS:
             side, dimensions, reach = GRIDS[name]
             a = stencil(machine, precision, round(side * machine.scale ** (1 / dimensions)), dimensions, reach)
+        elif kind == "cube":
+            a = stencil(machine, precision, max(round(int(size) * machine.scale ** (1 / 3)), 2), 3, 1)
+        elif kind == "band":
+            a = _band(machine, precision, int(size))
         elif name == "powerlaw":
             a = _powerlaw(machine, precision, round(2_000_000 * machine.scale))
         else:
@@ -98,7 +103,13 @@ def tiled(machine: Machine, precision: Precision, tile: Any, copies: int) -> Mat
 
 def _powerlaw(machine: Machine, precision: Precision, rows: int) -> Matrix:
     lengths = np.minimum(np.random.default_rng(0).zipf(1.9, rows), min(100_000, rows))
-    return _build(machine, precision, lengths, "scattered_entries")
+    return _build(machine, precision, lengths, "scattered_entries", rows)
+
+
+def _band(machine: Machine, precision: Precision, length: int) -> Matrix:
+    """Rows of one length, scattered over a band eight times as wide."""
+    rows = max(round(TILED_NONZEROS * machine.scale / length), length)
+    return _build(machine, precision, np.full(rows, length), "scattered_entries", min(8 * length, rows))
 
 
 def _build(machine: Machine, precision: Precision, lengths: Array, entries: str, *args: int | Array) -> Matrix:

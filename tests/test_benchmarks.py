@@ -10,7 +10,7 @@ import scipy.sparse
 
 import sdcz
 from benchmarks import __main__ as command
-from benchmarks import records, report, timing, workloads
+from benchmarks import records, report, sweeps, timing, workloads
 from benchmarks.cases import Case
 from benchmarks.contests import Absent, Contest, Row, Side, Target, WrongAnswer
 from benchmarks.machines import Machine
@@ -171,7 +171,7 @@ def test_verdicts(bar, letter, ratios, verdict):
 @pytest.fixture
 def benchmark(monkeypatch, tmp_path):
     """Runs the command, and returns its exit status and JSON."""
-    monkeypatch.setattr(command, "_machine", lambda backend, folder: Scripted(folder, scale=1e-4))
+    monkeypatch.setattr(command, "open_machine", lambda backend, folder: Scripted(folder, scale=1e-4))
 
     def benchmark(*args):
         status = command.main([*map(str, args), "--backend=cpu", "--precisions=D", f"--json={tmp_path / 'cpu.json'}"])
@@ -208,3 +208,15 @@ def test_results_from_two_devices_are_never_mixed(tmp_path):
 def test_without_git_the_commit_comes_from_the_environment(monkeypatch, tmp_path):
     monkeypatch.setenv("SDCZ_COMMIT", "abc123")
     assert records.current_commit(tmp_path) == "abc123"
+
+
+@pytest.mark.parametrize("name", sweeps.SWEEPS)
+def test_both_sides_of_every_sweep_are_right(machine, name, capsys):
+    sweep = sweeps.SWEEPS[name]
+    assert sweeps.run(machine, replace(sweep, workloads=sweep.workloads[:5:2], grows=False), "D")
+    assert "loses none" in capsys.readouterr().out
+
+
+def test_growth_is_scaled_to_ten_times_the_work():
+    small, large = Result("row", "a", "D", 1, 1, 1), Result("row", "b", "D", 30, 1, 20)
+    assert sweeps.growth(sweeps.Point(small, 100), sweeps.Point(large, 1800)) == pytest.approx((15, 9))

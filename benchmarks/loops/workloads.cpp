@@ -38,13 +38,15 @@ LOOP stencil_entries(Long rows, Value* val, const int* ptr, int* ind, Long side,
     EACH(i, rows) stencil_row(i, side, dimensions, reach, ind + ptr[i], val + ptr[i]);
 }
 
-// Entry k of a row falls anywhere in the k-th of equal strips, so columns are uniform, sorted and distinct.
-LOOP scattered_entries(Long rows, Value* val, const int* ptr, int* ind) {
+// Entry k of a row falls anywhere in the k-th of equal strips of a window around the diagonal, so columns are uniform,
+// sorted and distinct.
+LOOP scattered_entries(Long rows, Value* val, const int* ptr, int* ind, Long window) {
     EACH(i, rows) {
-        Long start = ptr[i], length = ptr[i + 1] - start;
+        Long start = ptr[i], length = ptr[i + 1] - start, left = i < window / 2 ? 0 : i - window / 2;
+        if (left > rows - window) left = rows - window;
         for (Long k = 0; k < length; ++k) {
-            Long first = k * rows / length, width = (k + 1) * rows / length - first;
-            ind[start + k] = (int)(first + (Long)(uniform(101, start + k) * width));
+            Long first = k * window / length, width = (k + 1) * window / length - first;
+            ind[start + k] = (int)(left + first + (Long)(uniform(101, start + k) * width));
             val[start + k] = Wide{random_value(102, start + k).re, 0};
         }
     }

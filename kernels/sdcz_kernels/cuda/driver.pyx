@@ -5,7 +5,7 @@ cimport cython
 from libc.stdint cimport int64_t, uint64_t, uintptr_t
 from libc.string cimport memset
 
-from sdcz_kernels.cuda cimport driver_api as cu
+cimport sdcz_kernels.cuda.driver_api as cu
 from sdcz_kernels.cuda.driver_api cimport Api, Handle, bound
 from sdcz_kernels.cuda.runtime cimport Arguments, Runtime, Shape
 from sdcz_kernels.queues cimport HOST
@@ -122,6 +122,14 @@ cdef class Driver(Runtime):
         if self.devices[ordinal] is None:
             self.devices[ordinal] = Device(ordinal, primary_context(ordinal))
         return <Device>self.devices[ordinal]
+
+    def peak_bytes(self) -> int:
+        """The most memory that sdcz has held on the current device since this was last asked."""
+        cdef Handle pool = self.open(self.current_device()).pool
+        cdef uint64_t peak = 0, zero = 0
+        check(api.cuMemPoolGetAttribute(pool, cu.POOL_USED_HIGH, &peak), "querying the memory pool")
+        check(api.cuMemPoolSetAttribute(pool, cu.POOL_USED_HIGH, &zero), "querying the memory pool")
+        return peak
 
     def for_current_context(self) -> Runtime:
         cdef int ordinal = self.current_device()

@@ -14,6 +14,7 @@ cdef enum:  # from cuda.h
     POINTER_MEMORY_TYPE = 2
     POINTER_DEVICE_ORDINAL = 9
     POOL_RELEASE_THRESHOLD = 4
+    POOL_USED_HIGH = 8
     EVENT_DISABLE_TIMING = 2
     CAPTURE_RELAXED = 2
     LAUNCH_END = 0
@@ -50,6 +51,7 @@ cdef struct Api:
     int (*cuCtxSetCurrent)(Handle) noexcept nogil
     int (*cuCtxSynchronize)() noexcept nogil
     int (*cuMemPoolCreate)(Handle*, const void*) noexcept nogil
+    int (*cuMemPoolGetAttribute)(Handle, int, void*) noexcept nogil
     int (*cuMemPoolSetAttribute)(Handle, int, void*) noexcept nogil
     int (*cuMemAllocFromPoolAsync)(Handle*, size_t, Handle, Handle) noexcept nogil
     int (*cuMemFreeAsync)(Handle, Handle) noexcept nogil

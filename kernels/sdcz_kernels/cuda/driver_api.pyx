@@ -19,6 +19,7 @@ cdef Api* bound() except NULL:
     bind(library, b"cuCtxSetCurrent", &api.cuCtxSetCurrent)
     bind(library, b"cuCtxSynchronize", &api.cuCtxSynchronize)
     bind(library, b"cuMemPoolCreate", &api.cuMemPoolCreate)
+    bind(library, b"cuMemPoolGetAttribute", &api.cuMemPoolGetAttribute)
     bind(library, b"cuMemPoolSetAttribute", &api.cuMemPoolSetAttribute)
     bind(library, b"cuMemAllocFromPoolAsync", &api.cuMemAllocFromPoolAsync)
     bind(library, b"cuMemFreeAsync", &api.cuMemFreeAsync)
