@@ -1,4 +1,4 @@
-"""Redraws the charts and tables of docs/performance.md from benchmarks/results/.
+"""Redraws the charts and tables of docs/performance.md and the README from benchmarks/results/.
 
 That folder has a <backend>.json for each backend, and limiters.toml, which says what holds a row back.
 """
@@ -6,149 +6,29 @@ That folder has a <backend>.json for each backend, and limiters.toml, which says
 import argparse
 import re
 import sys
-import tomllib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from benchmarks import chart, records, report
-from benchmarks.report import figure
-from benchmarks.rows import rows_of
+from benchmarks import chart, records, tables
 
 RESULTS = Path(__file__).with_name("results")
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
+README = PAGE.parents[1] / "README.md"
 MARKED = re.compile(r"(<!-- results: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
-SHOWN = "DSZ"
-
-ByPrecision = Mapping[str, report.Summary]
-
-
-def _table(head: Sequence[str], body: Iterable[Sequence[str]], figures: range = range(0)) -> str:
-    rule = ["---:" if column in figures else "---" for column in range(len(head))]
-    return "".join(f"| {' | '.join(cells)} |\n" for cells in [head, rule, *body])
-
-
-def _cell(value: float | None) -> str:
-    return figure(value) if value else ""
-
-
-def _rows(record: records.Record) -> dict[str, dict[str, report.Summary]]:
-    rows: dict[str, dict[str, report.Summary]] = {}
-    for summary in report.summaries(record, rows_of(record.backend).values()):
-        rows.setdefault(summary.row.name, {})[summary.precision] = summary
-    return rows
-
-
-def _charted(rows: Mapping[str, ByPrecision]) -> list[report.Summary]:
-    return [each["D"] for each in rows.values() if "D" in each and each["D"].results]
-
-
-def _chart_name(backend: str) -> str:
-    return f"charts/{backend}.svg"
-
-
-def _overview(backend: str, by_precision: ByPrecision) -> list[str]:
-    row = next(iter(by_precision.values())).row
-    means = [figure(each.mean) if (each := by_precision.get(letter)) and each.results else "" for letter in SHOWN]
-    worst = min((x.ratio for each in by_precision.values() for x in each.results), default=0)
-    short = [f"{letter} {each.verdict.lower()}" for letter, each in by_precision.items() if each.verdict != "pass"]
-    target = row.targets[backend]
-    figures = [f"{target.bar:g}", *means, figure(worst) if worst else ""]
-    return [row.name, target.peer, *figures, ", ".join(short) or "pass"]
-
-
-def _rivalry(backend: str, by_precision: ByPrecision) -> list[str]:
-    row = next(iter(by_precision.values())).row
-    means = [each.rival_mean if (each := by_precision.get(letter)) else None for letter in SHOWN]
-    ratios = {
-        f"{name} in {letter}": x for letter, each in by_precision.items() for name, x in each.rival_ratios.items()
-    }
-    if not ratios:
-        return []
-    worst = min(ratios, key=ratios.__getitem__)
-    won = f"{sum(ratio >= 1 for ratio in ratios.values())} of {len(ratios)}"
-    return [row.name, row.targets[backend].rival, *map(_cell, means), won, f"{figure(ratios[worst])}, {worst}"]
-
-
-def _losses(by_precision: ByPrecision) -> Iterator[str]:
-    for letter, summary in by_precision.items():
-        lost = [f"{x.workload} {figure(x.ratio)}" for x in summary.results if x.ratio < min(1, summary.bar)]
-        lost += [f"{each.workload} did not run or was wrong" for each in summary.failures]
-        if summary.results and summary.mean < summary.bar:
-            lost.insert(0, f"the mean is {figure(summary.mean)} for a bar of {summary.bar:g}")
-        if lost:
-            yield f"in {letter}, {', '.join(lost)}"
-
-
-def limiters(backend: str, results: Path = RESULTS) -> dict[str, str]:
-    path = results / "limiters.toml"
-    notes: dict[str, str] = tomllib.loads(path.read_text()).get(backend, {}) if path.exists() else {}
-    if unknown := notes.keys() - rows_of(backend).keys():
-        raise ValueError(f"{path}: {backend} has no row {', '.join(sorted(unknown))}")
-    return {name: " ".join(note.split()) for name, note in notes.items()}
-
-
-def _shortfalls(rows: Mapping[str, ByPrecision], notes: Mapping[str, str]) -> Iterator[str]:
-    for name, by_precision in rows.items():
-        losses = "; ".join(_losses(by_precision))
-        if losses or name in notes:
-            yield f"- **{name}**{f' ({losses})' * bool(losses)}. {notes.get(name, '')}".rstrip() + "\n"
-
-
-def _details(backend: str, by_precision: ByPrecision) -> str:
-    row = next(iter(by_precision.values())).row
-    found = {(each.workload, letter): each for letter, summary in by_precision.items() for each in summary.results}
-    letters = [letter for letter in SHOWN if letter in by_precision]
-    rivalled = [letter for letter in letters if by_precision[letter].rival_ratios]
-    body = []
-    for workload in row.workloads:
-        double = found.get((workload, "D"))
-        times = (double.ours_ms, double.peer_ms, double.ours_ms / double.floor_ms) if double else ()
-        ratios = [figure(each.ratio) if (each := found.get((workload, letter))) else "" for letter in letters]
-        ratios += [_cell(by_precision[letter].rival_ratios.get(workload)) for letter in rivalled]
-        body.append([workload, *([figure(each) for each in times] or [""] * 3), *ratios])
-    head = ["Workload", "sdcz, ms", "Peer, ms", "x floor", *(f"Ratio {letter}" for letter in letters)]
-    head += [f"{row.targets[backend].rival} {letter}" for letter in rivalled]
-    table = _table(head, body, range(1, len(head)))
-    return f"<details markdown>\n<summary>{row.name}</summary>\n\n{table}\n</details>\n"
-
-
-def section(path: Path) -> str:
-    if not path.exists():
-        return "No results are recorded.\n"
-    record = records.load(path)
-    rows = _rows(record)
-    commits = sorted({commit[:10] for commit in record.commits.values()})
-    overview = [_overview(record.backend, each) for each in rows.values()]
-    rivalries = [cells for each in rows.values() if (cells := _rivalry(record.backend, each))]
-    shortfalls = "".join(_shortfalls(rows, limiters(record.backend, path.parent)))
-    parts = [
-        f"{record.device}, at commit{'s' * (len(commits) > 1)} {', '.join(commits)}.\n",
-        *[f"![The ratios of each row, as in the tables below]({_chart_name(record.backend)})\n"] * bool(_charted(rows)),
-        "D, S and Z are geometric means of the ratios. Worst is the least ratio in any precision.\n",
-        _table(["Row", "Peer", "Bar", *SHOWN, "Worst", "Result"], overview, range(2, 7)),
-        *[
-            "Some rows also meet a rival, which sets no bar. These ratios are its time over sdcz's.\n",
-            _table(["Row", "Rival", *SHOWN, "Cases won", "Worst"], rivalries, range(2, 6)),
-        ]
-        * bool(rivalries),
-        *["### Where sdcz loses, and what limits it\n", shortfalls] * bool(shortfalls),
-        "### By workload\n",
-        f"Times are in double precision.{' A column named after a rival has its ratios.' * bool(rivalries)}\n",
-        *(_details(record.backend, each) for each in rows.values()),
-    ]
-    return "\n".join(parts)
 
 
 def redraw(text: str, results: Path = RESULTS) -> str:
-    return MARKED.sub(lambda match: f"{match[1]}\n{section(results / f'{match[2]}.json')}\n{match[3]}", text)
+    def drawn(name: str) -> str:
+        return tables.headline(results) if name == "headline" else tables.section(results / f"{name}.json")
+
+    return MARKED.sub(lambda match: f"{match[1]}\n{drawn(match[2])}\n{match[3]}", text)
 
 
 def stale(page: Path = PAGE, results: Path = RESULTS) -> dict[Path, str]:
-    """The page and the charts that do not show the results, each with its right text."""
-    wanted = {page: redraw(page.read_text(), results)}
+    """The pages and the charts that do not show the results, each with its right text."""
+    wanted = {path: redraw(path.read_text(), results) for path in [page, *[README] * (page == PAGE)]}
     for record in map(records.load, sorted(results.glob("*.json"))):
-        if charted := _charted(_rows(record)):
-            wanted[page.parent / _chart_name(record.backend)] = chart.draw(charted)
+        if charted := tables.charted(tables.by_row(record)):
+            wanted[page.parent / tables.chart_name(record.backend)] = chart.draw(charted)
     return {path: text for path, text in wanted.items() if not path.exists() or path.read_text() != text}
 
 

@@ -51,6 +51,21 @@ def test_a_rival_has_a_table_and_columns_of_its_own(results):
     assert "| lap3d | 1.00 | 2.00 | 2.00 | 2.00 |  | 0.500 |" in text
 
 
+def test_goals_and_the_headline_follow_the_gpus_results(results):
+    record = Record("cuda", "Some GPU", "abc123")
+    for workload, peer_ms in ("pivoting", 4.0), ("no_pivoting", 9.0):
+        record.add(Result("gtsv", workload, "D", 1.0, peer_ms, 0.5))
+    for workload in ("lap2d", "lap3d", "box27"):
+        record.add(Result("csrmv", workload, "D", 1.0, 1.5, 0.8))
+    record.add(Result("pcg", "lap3d", "D", 1.0, 24.0, 0.5))  # one workload of three meets no goal
+    record.save(results / "cuda.json")
+    text = page.redraw(BLANK.replace("cpu", "cuda"), results)
+    assert "| pass | 5, **met** |" in text and "| 1.15x floor on stencils, at 1.25 |" in text
+    assert "Over the 3 GPU rows" in text and "is **6.00**" in text and "goals, 1 are met" in text
+    headline = page.redraw(BLANK.replace("cpu", "headline"), results)
+    assert "| **1.50** (SpMV, preprocessed) | **2.00**, but 0.500 on lap2d (SciPy) |" in headline
+
+
 def test_the_chart_puts_each_ratio_at_its_place_on_the_axis(results):
     svg = ElementTree.fromstring(page.stale(results / "page.md", results)[results / "charts" / "cpu.svg"])
     texts = list(svg.findall("{*}text"))
