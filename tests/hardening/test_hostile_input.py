@@ -64,8 +64,13 @@ def test_corrupt_indices(backend, call, rng, memory_cap):
             feed_corrupt_indices(call, rng, check=False)
 
 
+def repeatable_result(call):
+    with sdcz.options(deterministic=True):
+        return bits(call.result())
+
+
 def feed_corrupt_indices(call, rng, *, check):
-    want = bits(call.result())
+    want = repeatable_result(call)
     with sdcz.options(check=check):
         for name in inputs(call, "i"):
             (sound,) = call.start[name]
@@ -81,7 +86,7 @@ def feed_corrupt_indices(call, rng, *, check):
             plausible = rng.integers(0, sound.max(initial=0) + 2, sound.size, np.int32)
             for wrong in (sound[::-1].copy(), 0 * sound, 0 * sound + 1, plausible, np.sort(plausible)):
                 attempt(call, {name: wrong}, may_write=not check)
-    assert call.name == "csr2csru" or bits(call.result()) == want
+    assert call.name == "csr2csru" or repeatable_result(call) == want
 
 
 def awkward_values(dtype):
