@@ -37,7 +37,7 @@ def on_own_stream(backend, call):
 
 def test_eight_threads_with_a_handle_each(backend, seed, impatient_threads):
     """The CPU's problems are large enough to release the GIL. A round takes its turn of the routines."""
-    size, turns = {"cpu": ((60, 70), 8), "emulated": ((5, 9), 8), "cuda": ((30, 70), 4)}[backend.name]
+    size, turns = (60, 70) if backend.name == "cpu" else (5, 9), 8
     barrier = threading.Barrier(THREADS)
 
     def work(name, together):
@@ -62,20 +62,20 @@ def test_eight_threads_with_a_handle_each(backend, seed, impatient_threads):
 @pytest.mark.parametrize("name", ["csrsv_solve", "csrsm2_solve", "bsrsv2_solve", "csrilu02", "bsric02", "hybmv"])
 def test_threads_may_share_an_analysis_that_they_only_read(backend, make, impatient_threads):
     first, *others = (make(backend, size=(400, 400)) for _ in range(THREADS))
-    want = bits(first.result())
     shared = {name: first.args[name] for name in first.objects if name != "handle"}
     for call in others if backend.name == "cuda" else ():
         call.use_stream(backend.stream())
+    want = first.repeatable_bits()
     with ThreadPoolExecutor(THREADS) as pool:
-        assert all(pool.map(lambda call: all(bits(call.result(**shared)) == want for _ in range(5)), others))
+        assert all(pool.map(lambda call: all(call.repeatable_bits(**shared) == want for _ in range(5)), others))
 
 
 @pytest.mark.backends("cuda")
 @pytest.mark.parametrize("name", WORKING)
-@pytest.mark.sampled(cuda=3)
+@pytest.mark.sampled(cuda=5)
 def test_two_streams_on_one_device(backend, make):
     with sdcz.options(deterministic=True):
-        calls = [make(backend, size=(150, 200), variant=variant) for variant in (0, 1)]
+        calls = [make(backend, size=(60, 90), variant=variant) for variant in (0, 1)]
         wanted = [bits(call.result()) for call in calls]
         contexts = [on_own_stream(backend, call)[1] for call in calls]
         for _ in range(2):

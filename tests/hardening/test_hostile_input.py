@@ -8,7 +8,7 @@ import pytest
 
 import sdcz
 from generator import model
-from tests.support.calls import ARRAYS, LIBRARIES, TABLE, bits, module_of, new_object, steps, taking
+from tests.support.calls import ARRAYS, LIBRARIES, TABLE, module_of, new_object, steps, taking
 from tests.support.numbers import PRECISIONS
 
 INT_MAX, INT_MIN = 2**31 - 1, -(2**31)
@@ -64,13 +64,8 @@ def test_corrupt_indices(backend, call, rng, memory_cap):
             feed_corrupt_indices(call, rng, check=False)
 
 
-def repeatable_result(call):
-    with sdcz.options(deterministic=True):
-        return bits(call.result())
-
-
 def feed_corrupt_indices(call, rng, *, check):
-    want = repeatable_result(call)
+    want = call.repeatable_bits()
     with sdcz.options(check=check):
         for name in inputs(call, "i"):
             (sound,) = call.start[name]
@@ -86,7 +81,7 @@ def feed_corrupt_indices(call, rng, *, check):
             plausible = rng.integers(0, sound.max(initial=0) + 2, sound.size, np.int32)
             for wrong in (sound[::-1].copy(), 0 * sound, 0 * sound + 1, plausible, np.sort(plausible)):
                 attempt(call, {name: wrong}, may_write=not check)
-    assert call.name == "csr2csru" or repeatable_result(call) == want
+    assert call.name == "csr2csru" or call.repeatable_bits() == want
 
 
 def awkward_values(dtype):

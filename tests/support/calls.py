@@ -208,6 +208,10 @@ class Call:
         self.run(**changes)
         return self.collect()
 
+    def repeatable_bits(self, **changes):
+        with sdcz.options(deterministic=True):
+            return bits(self.result(**changes))
+
     def use_stream(self, stream):
         """False if the library has no way to name one."""
         name = next(iter(self.args))
