@@ -7,11 +7,18 @@ from libc.string cimport memset
 
 cimport sdcz_kernels.cuda.driver_api as cu
 from sdcz_kernels.cuda.driver_api cimport Api, Handle, bound
-from sdcz_kernels.cuda.runtime cimport Arguments, Runtime, Shape
+from sdcz_kernels.cuda.runtime cimport NO_MAIL, Arguments, Runtime, Shape
 from sdcz_kernels.queues cimport HOST
 
 from sdcz_kernels.cuda import cache
 from sdcz_kernels.errors import DeviceError, Unavailable
+
+cdef extern from "<atomic>" namespace "std" nogil:
+    cdef cppclass atomic[T]:
+        T load()
+
+cdef enum:
+    PATIENCE = 1 << 22  # looks at a pinned word, for a few milliseconds, before the driver is asked to wait
 
 cdef Api api
 cdef Handle NO_CONTEXT = 1
@@ -209,6 +216,23 @@ cdef class Driver(Runtime):
         with nogil:
             status = api.cuStreamSynchronize(stream)
         return d.leave(before, status, "waiting for the stream")
+
+    cpdef uintptr_t pinned_word(self, int device) except 0:
+        cdef Device d = self.open(device)
+        cdef Handle address = 0, before = d.enter()
+        cdef int mode = cu.CAPTURE_RELAXED
+        api.cuThreadExchangeStreamCaptureMode(&mode)
+        cdef int status = api.cuMemHostAlloc(&address, sizeof(int64_t), cu.HOST_MAPPED)
+        api.cuThreadExchangeStreamCaptureMode(&mode)
+        d.leave(before, status, "allocating pinned memory")
+        return address
+
+    cpdef int await_word(self, int device, uintptr_t stream, uintptr_t word) except -1:
+        cdef int looks = 0
+        with nogil:
+            while looks < PATIENCE and (<atomic[int64_t]*>word).load() == NO_MAIL:
+                looks += 1
+        return self.synchronize(device, stream) if looks == PATIENCE else 0
 
     cpdef int synchronize_device(self, int device) except -1:
         cdef Device d = self.open(device)

@@ -16,6 +16,7 @@ cdef enum:  # from cuda.h
     POOL_RELEASE_THRESHOLD = 4
     POOL_USED_HIGH = 8
     EVENT_DISABLE_TIMING = 2
+    HOST_MAPPED = 2
     CAPTURE_RELAXED = 2
     LAUNCH_END = 0
     LAUNCH_BUFFER = 1
@@ -55,6 +56,7 @@ cdef struct Api:
     int (*cuMemPoolSetAttribute)(Handle, int, void*) noexcept nogil
     int (*cuMemAllocFromPoolAsync)(Handle*, size_t, Handle, Handle) noexcept nogil
     int (*cuMemFreeAsync)(Handle, Handle) noexcept nogil
+    int (*cuMemHostAlloc)(Handle*, size_t, unsigned) noexcept nogil
     int (*cuMemsetD8Async)(Handle, unsigned char, size_t, Handle) noexcept nogil
     int (*cuMemcpyAsync)(Handle, Handle, size_t, Handle) noexcept nogil
     int (*cuPointerGetAttributes)(unsigned, int*, void**, Handle) noexcept nogil

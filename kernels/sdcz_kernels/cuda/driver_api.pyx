@@ -23,6 +23,7 @@ cdef Api* bound() except NULL:
     bind(library, b"cuMemPoolSetAttribute", &api.cuMemPoolSetAttribute)
     bind(library, b"cuMemAllocFromPoolAsync", &api.cuMemAllocFromPoolAsync)
     bind(library, b"cuMemFreeAsync", &api.cuMemFreeAsync)
+    bind(library, b"cuMemHostAlloc", &api.cuMemHostAlloc)
     bind(library, b"cuMemsetD8Async", &api.cuMemsetD8Async)
     bind(library, b"cuMemcpyAsync", &api.cuMemcpyAsync)
     bind(library, b"cuPointerGetAttributes", &api.cuPointerGetAttributes)

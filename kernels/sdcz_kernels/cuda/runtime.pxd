@@ -25,7 +25,7 @@ cdef struct Shape:
 
 cdef class Runtime(Devices):
     cdef Queue last
-    cdef dict retired
+    cdef dict retired, mailboxes
 
     cpdef int multiprocessors(self, int device) except -1
     cpdef int shared_memory(self, int device) except -1
@@ -35,6 +35,8 @@ cdef class Runtime(Devices):
     cpdef int fill(self, int device, uintptr_t stream, uintptr_t target, unsigned char byte, size_t size) except -1
     cpdef int copy(self, int device, uintptr_t stream, uintptr_t target, uintptr_t source, size_t size) except -1
     cpdef int synchronize(self, int device, uintptr_t stream) except -1
+    cpdef uintptr_t pinned_word(self, int device) except 0
+    cpdef int await_word(self, int device, uintptr_t stream, uintptr_t word) except -1
     cpdef int synchronize_device(self, int device) except -1
     cpdef int wait_for(self, int device, uintptr_t stream, uintptr_t producer) except -1
     cpdef object array(self, int device, uintptr_t address, object dtype, int64_t length, object owner)
@@ -53,6 +55,13 @@ cdef class Kernel:
     cdef int run(self, Queue q, Shape shape, Arguments packed) except -1
 
 
+cdef enum:
+    NO_MAIL = -2
+
+
+cdef int64_t* mailbox(Queue q) except NULL
+cdef int64_t receive(Queue q, int64_t* box) except -2
+cdef bint capturing(Queue q) except -1
 cdef int multiprocessors(Queue q) except -1
 cdef int shared_memory(Queue q) except -1
 cdef Shape streaming(Queue q, int64_t count) except *

@@ -2,6 +2,7 @@
 """The one way from the launchers to a device: a runtime, its queues, and kernels that are loaded on first use."""
 
 cimport cython
+from libc.stdlib cimport malloc
 
 from sdcz_kernels.queues cimport HOST, Block
 
@@ -15,7 +16,7 @@ cdef class Runtime(Devices):
     """What a device must do. `driver.Driver` is the real one; a Python subclass may override every cpdef method."""
 
     def __cinit__(self) -> None:
-        self.retired = {}
+        self.retired, self.mailboxes = {}, {}
 
     cdef Queue queue(self, int device, uintptr_t stream):
         cdef DeviceQueue q = <DeviceQueue>self.last
@@ -62,6 +63,14 @@ cdef class Runtime(Devices):
 
     cpdef int synchronize(self, int device, uintptr_t stream) except -1:
         raise NotImplementedError
+
+    cpdef uintptr_t pinned_word(self, int device) except 0:
+        """An int64 on the host that the device can write. It is never freed."""
+        return <uintptr_t>malloc(sizeof(int64_t))
+
+    cpdef int await_word(self, int device, uintptr_t stream, uintptr_t word) except -1:
+        """Wait until work on the stream has replaced the NO_MAIL in a pinned word."""
+        return self.synchronize(device, stream)
 
     cpdef int synchronize_device(self, int device) except -1:
         raise NotImplementedError
@@ -211,6 +220,29 @@ cdef class Kernel:
     cdef int run(self, Queue q, Shape shape, Arguments packed) except -1:
         """Launch a kernel that has one instance."""
         return self.launch(q, <Precision>0, 0, shape, packed)
+
+
+cdef int64_t* mailbox(Queue q) except NULL:
+    """Where a kernel may write one result of -1 or more, which `receive` gets sooner than `download` would."""
+    cdef DeviceQueue queue = <DeviceQueue>q
+    queue.refuse_capture()
+    cdef list idle = queue.runtime.mailboxes.setdefault(q.device, [])
+    cdef int64_t* box = <int64_t*><uintptr_t>(idle.pop() if idle else queue.runtime.pinned_word(q.device))
+    box[0] = NO_MAIL
+    return box
+
+
+cdef int64_t receive(Queue q, int64_t* box) except -2:
+    """Wait for the result, and give the box back. Later work on the stream may still be running."""
+    cdef Runtime runtime = (<DeviceQueue>q).runtime
+    runtime.await_word(q.device, q.stream, <uintptr_t>box)
+    cdef int64_t result = box[0]
+    runtime.mailboxes[q.device].append(<uintptr_t>box)
+    return result
+
+
+cdef bint capturing(Queue q) except -1:
+    return (<DeviceQueue>q).runtime.capturing(q.device, q.stream)
 
 
 cdef int multiprocessors(Queue q) except -1:
