@@ -41,6 +41,8 @@ class Build(build_ext):
         return str(super().get_ext_filename(fullname))  # type: ignore[no-untyped-call]
 
     def build_extensions(self) -> None:
+        # Not on the extensions, where this path, new in each isolated build, would defeat Cython's cache.
+        self.compiler.add_include_dir(numpy.get_include())
         if self.has_openmp():
             for each in self.extensions:
                 if each.name.startswith(CPU_KERNELS):
@@ -72,7 +74,7 @@ def extension(root: str, path: Path) -> Extension:
         name,
         [str(path)],
         depends=[str(header) for header in path.parent.glob("src/*.h") if cpp],
-        include_dirs=[numpy.get_include(), *ROOTS],
+        include_dirs=ROOTS,
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION"), ("CYTHON_CCOMPLEX", "0")],
         extra_compile_args=[level, "-g0", *checked, *cpp],
     )
