@@ -4,6 +4,7 @@ Nothing here sees a Python array, so any front end that fills the arguments gets
 """
 
 cimport cython
+from cpython.tuple cimport PyTuple_GET_ITEM
 from libc.stdint cimport INT32_MAX, INT32_MIN, int32_t
 from libc.string cimport memcpy, strchr
 
@@ -63,9 +64,9 @@ cdef class Call:
         return <Parameter>self.spelling.routine.parameters[position]
 
     cdef Element element(self, int position) noexcept:
-        cdef Parameter parameter = <Parameter>self.spelling.routine.parameters[position]
-        if parameter.typing != TAGGED:
-            return parameter.element(self.precision)
+        cdef PyObject* parameter = PyTuple_GET_ITEM(self.spelling.routine.parameters, position)  # borrowing is faster
+        if (<Parameter>parameter).typing != TAGGED:
+            return (<Parameter>parameter).element(self.precision)
         cdef int precision = tagged_precision(self.arguments[position + 1].integer)
         return value_element(<Precision>precision) if precision >= 0 else Element(0, 1)
 

@@ -348,6 +348,8 @@ cdef int place_data(Call call) except -1:
     cdef Argument* argument
     for position in range(call.count):
         argument = &call.arguments[position]
+        if argument.data == NULL and argument.device == NOWHERE:  # most arguments, and quicker to tell
+            continue
         if not is_data(<Parameter>call.spelling.routine.parameters[position]):
             continue
         if argument.data == NULL or (argument.device == HOST and call.spelling.routine.library.copies_host_arrays):
