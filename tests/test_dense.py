@@ -102,6 +102,29 @@ def test_exact_factors_pivots_and_info_are_lapacks(solver, rng, n):
             assert all(map(np.array_equal, ours, (lu, pivots + 1, info)))
 
 
+@pytest.mark.backends("cpu")
+@pytest.mark.parametrize("pivoting", [True, False])
+def test_every_shape_with_a_member_in_each_lane(solver, rng, pivoting):
+    for m, n in [*((n, n) for n in (*range(10), 23, 48)), (1, 7), (7, 1), (6, 33), (33, 6)]:
+        solver.check_factor(rng, 9 + m % 8, m, n, pivoting=pivoting)
+
+
+@pytest.mark.backends("cpu")
+@pytest.mark.parametrize("shape", [(3, 3), (13, 13), (10, 8), (8, 10)], ids=str)
+def test_lanes_keep_ties_zeros_subnormals_and_nans_to_themselves(solver, rng, shape):
+    zeros = [(), (1, 2), (), (0,)] * 3
+    a = np.array([exactly_factorable(rng, solver.precision, *shape, each) for each in zeros])
+    expected = [lapack("getrf", each) for each in a]
+    tiny = np.finfo(a.dtype).tiny / 64
+    a[2], a[4, 1, 1] = a[2] * tiny, np.nan
+    lu, pivots, info = solver.factor(a)
+    assert np.isnan(lu[4]).any()
+    for member in {*range(len(a))} - {4}:
+        factors, swaps, first_zero = expected[member]
+        factors = np.tril(factors, -1) + np.triu(factors) * (tiny if member == 2 else 1)
+        assert all(map(np.array_equal, (lu[member], pivots[member], info[member]), (factors, swaps + 1, first_zero)))
+
+
 @pytest.mark.parametrize("m", [*ORDERS, 600])
 def test_the_first_maximum_of_the_sum_of_the_parts_wins(solver, rng, m):
     """3 + 3i beats 5, although its modulus is less. The last bit counts too."""
@@ -236,7 +259,7 @@ def test_the_kernels_for_processors_without_avx2():
         __file__,
         Path(__file__).with_name("test_cublas_mfs.py"),
         "-k",
-        "small_order or rectangles or shape or gemv",
+        "small_order or lane or rectangles or shape or gemv",
     ]
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--backend", "cpu", *tests]
     done = subprocess.run(command, env=os.environ | {"SDCZ_NO_AVX2": "1"}, capture_output=True, text=True, check=False)

@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t
 
 from sdcz_kernels.batched cimport Batched
 from sdcz_kernels.batches cimport Matrices
-from sdcz_kernels.cpu.jobs cimport Job, new_job, run_job
+from sdcz_kernels.cpu.jobs cimport Job, run_job
 from sdcz_kernels.queues cimport Queue
 from sdcz_kernels.views cimport ADJOINT, PLAIN, Operation, Precision, Scalar
 
@@ -22,34 +22,34 @@ cdef class CpuBatched(Batched):
         self, Queue q, Precision p, Operation op, Scalar alpha, Matrices a, Matrices x, Scalar beta, Matrices y,
         int count
     ) except -1:
-        cdef Job job = new_job(p, count)
+        cdef Job job
         job.a, job.x, job.y, job.alpha, job.beta = a, x, y, alpha, beta
         job.transposed, job.conjugated = op != PLAIN, op == ADJOINT
-        return run_job(multiply, &job, 0.5 * a.rows * a.cols)
+        return run_job(multiply, p, &job, count, 0.5 * a.rows * a.cols)
 
     cdef int add_outer_product(
         self, Queue q, Precision p, Scalar alpha, Matrices x, Matrices y, Matrices a, int count
     ) except -1:
-        cdef Job job = new_job(p, count)
+        cdef Job job
         job.a, job.x, job.y, job.alpha = a, x, y, alpha
-        return run_job(add_outer_product, &job, 0.5 * a.rows * a.cols)
+        return run_job(add_outer_product, p, &job, count, 0.5 * a.rows * a.cols)
 
     cdef int copy(self, Queue q, Precision p, Matrices x, Matrices y, int count) except -1:
-        cdef Job job = new_job(p, count)
+        cdef Job job
         job.x, job.y = x, y
-        return run_job(copy, &job, x.rows)
+        return run_job(copy, p, &job, count, x.rows)
 
     cdef int clear(self, Queue q, Precision p, Matrices a, int count) except -1:
-        cdef Job job = new_job(p, count)
+        cdef Job job
         job.a = a
-        return run_job(clear, &job, 0.5 * a.rows * a.cols)
+        return run_job(clear, p, &job, count, 0.5 * a.rows * a.cols)
 
     cdef int swap_blocks(
         self, Queue q, Precision p, int size, Matrices a, int64_t a_drop, Matrices b, int64_t b_drop, int count
     ) except -1:
-        cdef Job job = new_job(p, <int64_t>count * a.cols)
+        cdef Job job
         job.x, job.y, job.size, job.x_drop, job.y_drop = a, b, size, a_drop, b_drop
-        return run_job(swap_blocks, &job, size)
+        return run_job(swap_blocks, p, &job, <int64_t>count * a.cols, size)
 
 
 PRIMITIVES = CpuBatched()

@@ -4,13 +4,17 @@
 from libc.stdint cimport int64_t
 
 from sdcz_kernels.batches cimport Batch, Matrices, member
-from sdcz_kernels.cpu.jobs cimport Job, new_job, run_job
+from sdcz_kernels.cpu.jobs cimport Job, run_job
 from sdcz_kernels.dense cimport DenseSolvers
 from sdcz_kernels.queues cimport Queue
 from sdcz_kernels.views cimport ADJOINT, PLAIN, Dense, Operation, Precision
 
 cdef extern from "sdcz_kernels/cpu/src/lu.h" nogil:
     int factor "sdcz::run<sdcz::Factor>"(const void*, int64_t, int64_t) noexcept
+
+cdef extern from "sdcz_kernels/cpu/src/lu_across.h" nogil:
+    const int GROUP "sdcz::GROUP"
+    int factor_across "sdcz::run<sdcz::FactorAcross>"(const void*, int64_t, int64_t) noexcept
 
 cdef extern from "sdcz_kernels/cpu/src/lu_solve.h" nogil:
     int solve "sdcz::run<sdcz::Solve>"(const void*, int64_t, int64_t) noexcept
@@ -23,6 +27,7 @@ cdef extern from "sdcz_kernels/cpu/src/least_squares.h" nogil:
 cdef enum:
     OWN_ROWS = 96
     OWN_SIDES = 3
+    ACROSS_SIDE = 48  # up to here, a batch that fills the lanes is factored with a member in each
 
 
 cdef inline double work(Matrices a, double passes) noexcept:
@@ -31,28 +36,31 @@ cdef inline double work(Matrices a, double passes) noexcept:
 
 cdef class CpuDenseSolvers(DenseSolvers):
     cdef int factor(self, Queue q, Precision p, Matrices a, Batch pivots, int* info, int count) except -1:
-        cdef Job job = new_job(p, count)
-        job.a, job.pivots, job.info = a, pivots, info
-        return run_job(factor, &job, work(a, min(a.rows, a.cols) / 2.0))
+        cdef Job job
+        cdef double each = work(a, min(a.rows, a.cols) / 2.0)
+        job.a, job.pivots, job.info, job.size = a, pivots, info, count
+        if count >= GROUP and max(a.rows, a.cols) <= ACROSS_SIDE:
+            return run_job(factor_across, p, &job, (<int64_t>count + GROUP - 1) // GROUP, GROUP * each)
+        return run_job(factor, p, &job, count, each)
 
     cdef int solve(
         self, Queue q, Precision p, Operation op, Matrices lu, Batch pivots, Matrices b, int count
     ) except -1:
-        cdef Job job = new_job(p, count)
+        cdef Job job
         job.a, job.pivots, job.x, job.transposed, job.conjugated = lu, pivots, b, op != PLAIN, op == ADJOINT
-        return run_job(solve, &job, work(lu, b.cols))
+        return run_job(solve, p, &job, count, work(lu, b.cols))
 
     cdef int invert(self, Queue q, Precision p, Matrices lu, Batch pivots, int* info, int count) except -1:
-        cdef Job job = new_job(p, count)
+        cdef Job job
         job.a, job.pivots, job.info = lu, pivots, info
-        return run_job(invert, &job, work(lu, lu.rows))
+        return run_job(invert, p, &job, count, work(lu, lu.rows))
 
     cdef int least_squares(
         self, Queue q, Precision p, Matrices a, bint adjoint, Matrices b, bint conjugated, int* info, int count
     ) except -1:
-        cdef Job job = new_job(p, count)
+        cdef Job job
         job.a, job.x, job.info, job.transposed, job.conjugated = a, b, info, adjoint, conjugated
-        return run_job(least_squares, &job, work(a, 2.0 * a.cols + 4.0 * b.cols))
+        return run_job(least_squares, p, &job, count, work(a, 2.0 * a.cols + 4.0 * b.cols))
 
     cdef int64_t find_bad_pivot(self, Queue q, Batch pivots, int n, int count) except -2:
         cdef int64_t j, k

@@ -2,7 +2,6 @@
 # Runs the kernels of src/, which are C++ templates so that each exists for two widths of vector.
 
 from libc.stdint cimport int64_t
-from libc.string cimport memset
 
 from sdcz_kernels.batches cimport Batch, Matrices
 from sdcz_kernels.cpu.tasks cimport Part, Span, run, share
@@ -30,19 +29,14 @@ cdef struct Job:
 ctypedef int (*Kernel)(const void* job, int64_t first, int64_t last) noexcept nogil
 
 
-cdef inline Job new_job(Precision p, int64_t count) noexcept:
-    cdef Job job
-    memset(&job, 0, sizeof(Job))
-    job.precision, job.count = p, count
-    return job
-
-
 cdef inline int _run_part(void* kernel, const void* job, Part part) noexcept nogil:
     cdef Span items = share(part, (<const Job*>job).count)
     return (<Kernel>kernel)(job, items.start, items.stop)
 
 
-cdef inline int run_job(Kernel kernel, const Job* job, double work_per_item) except -1:
-    if run(_run_part, <void*>kernel, job, <int64_t>min(work_per_item * job.count, 1e18), job.count):
+cdef inline int run_job(Kernel kernel, Precision p, Job* job, int64_t count, double work_per_item) except -1:
+    """Only the fields that the kernel reads need be set."""
+    job.precision, job.count = p, count
+    if run(_run_part, <void*>kernel, job, <int64_t>min(work_per_item * count, 1e18), count):
         raise MemoryError("cannot allocate a workspace")
     return 0

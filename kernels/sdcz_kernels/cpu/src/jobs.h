@@ -47,7 +47,7 @@ struct Factors {
 };
 
 // All that any kernel is told. Each says which fields it reads.
-struct Job {
+struct __attribute__((may_alias)) Job {
     int precision;
     Matrices a, x, y;
     Batch pivots;
@@ -108,8 +108,7 @@ int run_typed(const Job& job, Index first, Index last) {
 // Does the items first..last, and returns nonzero if memory ran out.
 template <template <typename, int> class Kernel>
 int run(const void* untyped, Index first, Index last) {
-    Job job;
-    std::memcpy(&job, untyped, sizeof job);
+    const Job& job = *static_cast<const Job*>(untyped);
     constexpr decltype(&run_typed<Kernel, float>) typed[] = {
         run_typed<Kernel, float>, run_typed<Kernel, double>, run_typed<Kernel, Complex<float>>, run_typed<Kernel, Complex<double>>};
     return typed[job.precision](job, first, last);

@@ -23,7 +23,9 @@ void substitute(Matrix<T> a, bool upper, bool transposed, bool conjugated, T* x)
                 const Index k = backwards ? i + before : i - before;
                 sum = sum - conjugate(t(i, k), conjugated) * x[k];
             }
-            x[i] = upper ? sum / conjugate(t(i, i), conjugated) : sum;
+            // A reciprocal need not wait for the sum.
+            const T diagonal = conjugate(t(i, i), conjugated);
+            x[i] = !upper ? sum : invertible(diagonal) ? sum * (T(1) / diagonal) : sum / diagonal;
         }
         if (!transposed) subtract_columns<Bytes, WIDTH>(x + top, &a(top, j), a.col_stride, x + j, length);
     });
