@@ -96,7 +96,8 @@ def getri(case: Case) -> Contest:
     peers: Peers = {"cuBLAS": vendor} if case.on_gpu else {"inv": inv, "getri": loop}
     ours = Side(_ours(case, "getriBatched", n, x.table, n, pivots, n, info, count), check, restore)
     # Out of place, since MKL 2026.2's batch in place gives wrong inverses on two threads.
-    rivals = mkl.batched(case, ours, "getri_oop", n, lu.values, n, n * n, pivots, n, x.values, n, n * n, count, info)
+    like = Side(ours.run, partial(batches.check_inverse, case, a, x))
+    rivals = mkl.batched(case, like, "getri_oop", n, lu.values, n, n * n, pivots, n, x.values, n, n * n, count, info)
     return Contest(ours, peers, 2 * a.values.nbytes + pivots.nbytes + info.nbytes, [x.values], rivals=rivals)
 
 
