@@ -13,7 +13,7 @@ from sdcz_kernels.blocks cimport (
     rows_read,
 )
 from sdcz_kernels.cpu.checks cimport raise_fault
-from sdcz_kernels.cpu.indexing cimport from_base, stored_entries, unlikely
+from sdcz_kernels.cpu.indexing cimport from_base, prefetch, stored_entries, unlikely
 from sdcz_kernels.cpu.sides cimport STRIP, AnySide, Side2, Side3, Side4, Side5, Side8, add_strip, side_of, side_t
 from sdcz_kernels.cpu.tasks cimport Part, Span, Task, run, share, share_rows, typed
 from sdcz_kernels.cpu.values cimport complex64, complex128, load, update, value_t
@@ -22,9 +22,6 @@ from sdcz_kernels.views cimport ADJOINT, PLAIN, Csr, Dense, Precision, is_comple
 
 from sdcz_kernels import faults
 from sdcz_kernels.errors import BadData
-
-cdef extern from *:
-    void __builtin_prefetch(const void* address) noexcept nogil
 
 cdef enum:
     CACHE_LINE = 64
@@ -51,7 +48,7 @@ cdef inline bint _find_blocks(const Csr* a, const int* ends, int64_t capacity, i
 cdef inline void _prefetch_beyond(const void* block, size_t size) noexcept nogil:
     cdef size_t line
     for line in range((size + CACHE_LINE - 1) // CACHE_LINE):
-        __builtin_prefetch(<const char*>block + PREFETCH_BYTES + line * CACHE_LINE)
+        prefetch(<const char*>block + PREFETCH_BYTES + line * CACHE_LINE)
 
 
 cdef int _gather_rows(side_t* side, value_t* c, const Job* job, Span rows) noexcept nogil:

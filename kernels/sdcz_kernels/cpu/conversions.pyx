@@ -7,6 +7,7 @@ from libc.string cimport memset
 from sdcz_kernels.conversions cimport NO_COUNT, Conversions, Payload
 cimport sdcz_kernels.cpu.sorts as sorts
 from sdcz_kernels.cpu.checks cimport check_csr, check_indices, check_pointers
+from sdcz_kernels.cpu.indexing cimport prefetch
 from sdcz_kernels.cpu.tasks cimport Part, Span, Task, run, share, share_rows, thread_count, typed
 from sdcz_kernels.cpu.values cimport complex64, complex128, value_t
 from sdcz_kernels.cpu.words cimport Word16, move, word_t
@@ -14,6 +15,10 @@ from sdcz_kernels.queues cimport Block, Queue
 from sdcz_kernels.views cimport Csr, Dense, Precision, SparseVector, element_size, transposed
 
 from sdcz_kernels.errors import BadData
+
+cdef enum:
+    LOOKAHEAD = 16
+    SAMPLES = 256
 
 
 # The rows are cut into slices, each with its own count of every column, and later its own cursor there.
@@ -87,34 +92,65 @@ cdef int _count_columns(void* _, const Transposition* job, Part part) noexcept n
 cdef int _start_cursors(int* ptr, const Transposition* job, Part _) noexcept nogil:
     cdef int64_t column, index, cols = job.a.cols
     cdef int total = 0, count, slices = job.slices, base = job.t.base
-    cdef int* cursors = job.cursors
+    cdef int* cursor
     for column in range(cols):
-        ptr[column] = total + base
+        ptr[column], cursor = total + base, job.cursors + column
         for index in range(slices):
-            count, cursors[index * cols + column] = cursors[index * cols + column], total
-            total += count
+            count, cursor[0] = cursor[0], total
+            total, cursor = total + count, cursor + cols
     ptr[cols] = total + base
     return 0
 
 
+cdef inline void _deal_rows(
+    word_t* values, int* order, const Transposition* job, Span rows, int* cursors, bint scattered
+) noexcept nogil:
+    cdef const word_t* source = <const word_t*>job.a.values - job.a.base
+    cdef const int* columns = job.a.ind - job.a.base
+    cdef const int* ptr = job.a.ptr
+    cdef int* ind = <int*>job.t.ind
+    cdef int64_t row, k, slot, column, base = job.t.base, last = ptr[rows.stop] - 1
+    for row in range(rows.start, rows.stop):
+        for k in range(ptr[row], ptr[row + 1]):
+            if scattered:
+                slot = cursors[columns[min(k + LOOKAHEAD, last)]]
+                prefetch(ind + slot)
+                prefetch(values + slot)
+            column = columns[k]
+            slot = cursors[column]
+            cursors[column], ind[slot] = slot + 1, row + base
+            if values != NULL:
+                values[slot] = source[k]
+            if order != NULL:
+                order[slot] = k - job.a.base
+
+
+cdef bint _is_scattered(const Csr* a, Span rows) noexcept nogil:
+    """Whether, in a sample, many entries lie far from all of the few that come just before them."""
+    cdef int64_t first = a.ptr[rows.start] - a.base, count = a.ptr[rows.stop] - a.ptr[rows.start], sample, k, other
+    cdef int apart = 0
+    if count < 64 * SAMPLES:
+        return False
+    for sample in range(1, SAMPLES):
+        k = first + count * sample // SAMPLES
+        other = k - 32
+        while other < k and abs(a.ind[other] - a.ind[k]) > 4:
+            other += 1
+        apart += other == k
+    return 4 * apart > SAMPLES
+
+
 cdef int _deal(word_t* values, const Transposition* job, Part part) noexcept nogil:
     cdef Span slices = share(part, job.slices), rows
-    cdef Csr a = job.a
-    cdef int* ind = <int*>job.t.ind
-    cdef int* order = job.order
     cdef int* cursors
-    cdef int64_t index, row, k, slot, base = job.t.base
+    cdef int64_t index
     for index in range(slices.start, slices.stop):
-        rows, cursors = share_rows(Part(index, job.slices), a.ptr, a.rows), job.cursors + index * a.cols - a.base
-        for row in range(rows.start, rows.stop):
-            for k in range(a.ptr[row] - a.base, a.ptr[row + 1] - a.base):
-                slot = cursors[a.ind[k]]
-                cursors[a.ind[k]] = slot + 1
-                ind[slot] = row + base
-                if values != NULL:
-                    values[slot] = (<const word_t*>a.values)[k]
-                if order != NULL:
-                    order[slot] = k
+        rows = share_rows(Part(index, job.slices), job.a.ptr, job.a.rows)
+        cursors = job.cursors + index * job.a.cols - job.a.base
+        if values != NULL and job.order == NULL and not _is_scattered(&job.a, rows):
+            _deal_rows(values, NULL, job, rows, cursors, False)  # the usual case, with no tests in its loop
+        else:
+            _deal_rows(values, job.order, job, rows, cursors, True)
     return 0
 
 

@@ -3,7 +3,7 @@
 from libc.stdint cimport int64_t
 from libc.stdlib cimport llabs
 
-from sdcz_kernels.cpu.indexing cimport from_base, unlikely
+from sdcz_kernels.cpu.indexing cimport from_base, prefetch, unlikely
 from sdcz_kernels.cpu.lanes cimport Lanes, multiply_add, no_lanes, read_lanes, times, write_lanes
 from sdcz_kernels.cpu.tasks cimport Part, Span, Task, run, share, share_rows, typed
 from sdcz_kernels.cpu.tiles cimport SPREAD, Single, Spread
@@ -17,6 +17,8 @@ cdef enum:
     PANEL = 16  # columns of b that are packed into rows at a time
     USES_TO_PACK = 10  # of each row of b, from which packing pays even where b is read from the cache
     SAMPLES = 32
+    CACHE_LINE = 64
+    LOOKAHEAD = 256  # entries. A prefetch for each row helps only if it reaches every line.
     CACHE_BYTES = 1 << 19
 
 
@@ -40,30 +42,32 @@ cdef inline int _real_vector(real_t* y, const Job* job, Span rows, int base) noe
     a.base = base
     cdef const real_t* values = <const real_t*>a.values
     cdef const real_t* x = <const real_t*>job.product.b.data
-    cdef size_t k, j0, j1, stop = from_base(a.ptr[rows.start], a.base), cols = a.cols, entries = job.entries
+    cdef size_t k, j, t, stop = from_base(a.ptr[rows.start], a.base), cols = a.cols, entries = job.entries
     cdef real_t alpha = 0, beta = 0, even, odd
     cdef int64_t i
     load(job.product.alpha, &alpha)
     load(job.product.beta, &beta)
-    cdef bint adds = beta != 0
+    cdef bint adds = beta != 0, short_rows = entries * sizeof(real_t) <= CACHE_LINE * <size_t>a.rows
     for i in range(rows.start, rows.stop):
         k, stop = stop, from_base(a.ptr[i + 1], a.base)
         if unlikely(k > stop or stop > entries):
             return 1
+        if short_rows:
+            prefetch(values + k + LOOKAHEAD)
+            prefetch(a.ind + k + LOOKAHEAD)
         even = odd = 0  # two sums halve the chain of additions
-        if (stop - k) % 2:
-            j0 = from_base(a.ind[k], a.base)
-            if unlikely(j0 >= cols):
-                return 1
-            odd += values[k] * x[j0]
-            k += 1
-        while k != stop:
-            j0, j1 = from_base(a.ind[k], a.base), from_base(a.ind[k + 1], a.base)
-            if unlikely(j0 >= cols or j1 >= cols):
-                return 1
-            even += values[k] * x[j0]
-            odd += values[k + 1] * x[j1]
-            k += 2
+        while k != stop:  # unrolled with an exit after each entry, so that a row costs one wrong guess at most
+            for t in range(4):
+                j = from_base(a.ind[k + t], a.base)
+                if unlikely(j >= cols):
+                    return 1
+                even, odd = odd, even + values[k + t] * x[j]
+                if k + t + 1 == stop:
+                    break
+            else:
+                k += 4
+                continue
+            break
         y[i] = alpha * (even + odd) + beta * y[i] if adds else alpha * (even + odd)
     return 0
 

@@ -6,6 +6,7 @@ from sdcz_kernels.views cimport Csr
 
 cdef extern from *:
     bint unlikely(bint condition) noexcept nogil  # Cython's own macro; keeps a failed test off the loop's path
+    void prefetch "__builtin_prefetch"(const void* address) noexcept nogil
 
 
 cdef inline size_t from_base(int index, int base) noexcept nogil:

@@ -18,21 +18,23 @@ cdef extern from *:
 cdef enum:
     MISMATCH = 1
     NO_MEMORY = 2
+    FEW = 24  # columns, whose places are quickest found by counting
 
 
 # One thread's arrays. They come from calloc, so the pages that no column touches cost nothing.
 cdef struct Workspace:
-    void* sums  # by column, and 0 between rows
-    uint64_t* bits  # a bit for each column, then one for each word of those; 0 between rows
-    uint64_t* words
+    void* sums  # by column
+    uint64_t* bits  # a bit for each column; 0 between rows
+    uint64_t* words  # a bit for each word of those
     uint64_t* records
     int* marks  # by column: the last row that had it, counted from 1
     int* found  # the row's columns, as they were met
 
 
+# Columns are kept as b has them, so the arrays have room for either base.
 cdef Workspace _allocate(int64_t cols, size_t size) noexcept nogil:
     cdef int64_t words = cols // 64 + 1, sums = ((cols + 1) * size + 7) // 8, records = cols + cols // 2 + 1
-    cdef uint64_t* start = <uint64_t*>calloc(sums + words + words // 64 + 1 + records + cols + 2, 8)
+    cdef uint64_t* start = <uint64_t*>calloc(sums + words + words // 64 + 1 + records + cols + FEW, 8)
     cdef Workspace w
     w.sums, w.bits = start, start + sums
     w.words = w.bits + words
@@ -54,138 +56,167 @@ cdef inline Span _own_rows(const SparseProduct* job, Part part) noexcept nogil:
     return share_rows(part, job.a.ptr, job.c.rows)
 
 
-cdef inline int64_t _mark(const int* ind, int64_t start, int64_t stop, int* marks, int mark) noexcept nogil:
-    cdef int64_t k, column, fresh = 0
-    for k in range(start, stop):
-        column = ind[k]
-        fresh += marks[column] != mark
-        marks[column] = mark
-    return fresh
+cdef inline int64_t _mark(const int* column, const int* end, int* marks, int mark, int64_t count) noexcept nogil:
+    cdef int* cell
+    while column != end:
+        cell, column = marks + column[0], column + 1
+        count += cell[0] != mark
+        cell[0] = mark
+    return count
 
 
-cdef int _count(int* counts, const SparseProduct* job, Part part) noexcept nogil:
+cdef int _count(int* counts, const SparseProduct* shared, Part part) noexcept nogil:
+    cdef SparseProduct job = shared[0]  # a copy that no store can alias
     cdef int* marks = <int*>calloc(<size_t>job.c.cols + 1, sizeof(int))
     if marks == NULL:
         return NO_MEMORY
-    cdef Span rows = _own_rows(job, part), of_a, of_d
+    cdef Span rows = _own_rows(&job, part), of_a, of_d
     cdef const int* b_ptr = job.b.ptr - job.a.base
     cdef const int* b_ind = job.b.ind - job.b.base
-    cdef const int* a_ind = job.a.ind
-    cdef int* b_marks = marks - job.b.base
-    cdef int64_t row, k, found, copied = -1, copied_count = 0
+    cdef int64_t row, k, at, count, copied = -1, copied_count = 0
     for row in range(rows.start, rows.stop):
-        of_a, of_d = _entries(&job.a, row), _entries(&job.d, row)
-        if of_a.stop - of_a.start == 1 and of_d.start == of_d.stop and a_ind[of_a.start] == copied:
+        of_a, count = _entries(&job.a, row), 0
+        if job.d.rows:
+            of_d = _entries(&job.d, row)
+            count = _mark(job.d.ind + of_d.start, job.d.ind + of_d.stop, marks + job.b.base - job.d.base, row + 1, 0)
+        elif of_a.stop - of_a.start == 1 and job.a.ind[of_a.start] == copied:
             counts[row] = copied_count  # the same row of b again, as in an outer product
             continue
-        found = _mark(job.d.ind, of_d.start, of_d.stop, marks - job.d.base, row + 1)
         for k in range(of_a.start, of_a.stop):
-            found += _mark(b_ind, b_ptr[a_ind[k]], b_ptr[a_ind[k] + 1], b_marks, row + 1)
-        counts[row] = found
-        if of_a.stop - of_a.start == 1 and of_d.start == of_d.stop:
-            copied, copied_count = a_ind[of_a.start], found
+            at = job.a.ind[k]
+            count = _mark(b_ind + b_ptr[at], b_ind + b_ptr[at + 1], marks, row + 1, count)
+        counts[row] = count
+        if of_a.stop - of_a.start == 1:
+            copied, copied_count = job.a.ind[of_a.start], count
     free(marks)
     return 0
 
 
-cdef inline bint _follow(const Workspace* w, int* ind, int64_t count, int shift, int base, int mark) noexcept nogil:
+cdef inline bint _follow(
+    const value_t* sums, const int* marks, int mark, int shift, int* ind, value_t* values, int64_t count
+) noexcept nogil:
     """Try the columns of the row before, all moved by `shift`, which saves regular matrices most of their sorting."""
-    cdef int64_t k
-    cdef const int* marks = w.marks - base
+    cdef int64_t k, column
     for k in range(count):
-        ind[k] = ind[k - count] + shift
-        if marks[ind[k]] != mark:
+        column = ind[k - count] + shift
+        if marks[column] != mark:
             return False
+        ind[k], values[k] = column, sums[column]
     return True
 
 
-cdef inline void _sort(const Workspace* w, int* ind, int64_t count, int base) noexcept nogil:
-    """Through two levels of bits, unless the columns are so far apart that comparing them is quicker."""
-    cdef int64_t k, top, at
-    cdef int column, least = w.found[0], most = least
+cdef inline void _sort_few(int* found, int* ind, int64_t count, int shift) noexcept nogil:
+    cdef int[FEW] places
+    cdef int64_t k, other
+    cdef int column
+    for k in range(FEW):
+        places[k] = 0
+    for other in range(count):
+        column = found[other]
+        for k in range(FEW):  # a fixed length, to stay in vector registers
+            places[k] += column < found[k]
+    for k in range(count):
+        ind[places[k]] = found[k] + shift
+
+
+cdef void _sort(const Workspace* w, int* ind, int64_t count, int shift) noexcept nogil:
+    """Through two levels of bits, unless the columns are so few or so far apart that comparing them is quicker."""
+    if count <= FEW:
+        _sort_few(w.found, ind, count, shift)
+        return
+    cdef uint64_t* all_bits = w.bits
+    cdef uint64_t* all_words = w.words
+    cdef const int* found = w.found
+    cdef int64_t k, top, at, column, least = found[0], most = least
     cdef uint64_t words, bits
     for k in range(count):
-        least, most = min(least, w.found[k]), max(most, w.found[k])
+        column = found[k]
+        if all_bits[column >> 6] == 0:
+            all_words[column >> 12] |= <uint64_t>1 << (column >> 6 & 63)
+            least, most = min(least, column), max(most, column)
+        all_bits[column >> 6] |= <uint64_t>1 << (column & 63)
     if (most - least) >> 12 > 8 * count:
         for k in range(count):
-            w.records[k] = w.found[k]
+            w.records[k], all_bits[found[k] >> 6], all_words[found[k] >> 12] = found[k], 0, 0
         sort_records(w.records, count, w.records + count)
         for k in range(count):
-            ind[k] = w.records[k] + base
+            ind[k] = w.records[k] + shift
         return
-    for k in range(count):
-        column = w.found[k]
-        w.bits[column >> 6] |= <uint64_t>1 << (column & 63)
-        w.words[column >> 12] |= <uint64_t>1 << (column >> 6 & 63)
     for top in range(least >> 12, (most >> 12) + 1):
-        words, w.words[top] = w.words[top], 0
+        words, all_words[top] = all_words[top], 0
         while words:
             at, words = 64 * top + lowest_bit(words), words & (words - 1)
-            bits, w.bits[at] = w.bits[at], 0
+            bits, all_bits[at], column = all_bits[at], 0, 64 * at + shift
             while bits:
-                ind[0], bits = 64 * at + lowest_bit(bits) + base, bits & (bits - 1)
+                ind[0], bits = column + lowest_bit(bits), bits & (bits - 1)
                 ind += 1
 
 
-cdef inline int64_t _gather(
-    value_t weight, const Csr* m, Span span, bint conjugate, const Workspace* w, int64_t count, int mark
+cdef inline int* _gather(
+    value_t weight, const int* ind, const value_t* values, int64_t k, int64_t stop, int shift, bint conjugate,
+    const Workspace* w, int* found, int mark,
 ) noexcept nogil:
-    """Add a weighted row of `m` to the sums, with no branch on the data. Returns the new number of columns."""
-    cdef const value_t* values = <const value_t*>m.values
-    cdef const int* ind = m.ind
+    """Add the weighted entries k..stop to the sums. New columns are listed from `found` on; returns their end."""
     cdef value_t* sums = <value_t*>w.sums
-    cdef int* marks = w.marks
-    cdef int* found = w.found
-    cdef int64_t k, column, base = m.base
-    for k in range(span.start, span.stop):
-        column = ind[k] - base
-        sums[column] = sums[column] + weight * conjugate_if(conjugate, values[k])
-        found[count] = column
-        count += marks[column] != mark
-        marks[column] = mark
-    return count
+    cdef int64_t column
+    cdef value_t term
+    while k != stop:
+        column, term = ind[k] + shift, weight * conjugate_if(conjugate, values[k])
+        if w.marks[column] == mark:
+            sums[column] = sums[column] + term
+        else:
+            sums[column], w.marks[column], found[0] = term, mark, column
+            found += 1
+        k += 1
+    return found
 
 
 cdef int _multiply(value_t* values, const SparseProduct* shared, Part part) noexcept nogil:
-    cdef SparseProduct job = shared[0]  # a copy that no store can alias
-    cdef Workspace w = _allocate(job.c.cols, sizeof(value_t))
+    cdef SparseProduct job = shared[0]
+    cdef Workspace w = _allocate(job.c.cols, sizeof(value_t)), for_sorting = w
     if w.sums == NULL:
         return NO_MEMORY
-    cdef Span rows = _own_rows(&job, part), of_a, of_d, of_c
-    cdef value_t* sums = <value_t*>w.sums - job.c.base
+    cdef Span rows = _own_rows(&job, part), span
+    cdef const int* b_ptr = job.b.ptr - job.a.base
+    cdef const int* b_ind = job.b.ind - job.b.base
+    cdef const value_t* b_values = <const value_t*>job.b.values - job.b.base
+    cdef int status = 0, to_c = job.c.base - job.b.base
+    cdef const value_t* sums = <const value_t*>w.sums - to_c
     cdef int* ind
+    cdef int* end
     cdef int64_t row, k, at, count, shift, count_before = -1, first_before = 0
-    cdef int status = 0, base = job.c.base
     cdef value_t alpha, beta, weight
-    load(job.alpha, &alpha)
-    load(job.beta, &beta)
+    load(shared.alpha, &alpha)
+    load(shared.beta, &beta)
     for row in range(rows.start, rows.stop):
-        of_a, of_d, of_c = _entries(&job.a, row), _entries(&job.d, row), _entries(&job.c, row)
-        count = _gather(beta, &job.d, of_d, False, &w, 0, row + 1)
-        if beta == 0:
-            for k in range(count):
-                sums[w.found[k] + base] = 0
-        for k in range(of_a.start, of_a.stop):
-            weight = alpha * conjugate_if(job.conjugate_a, (<const value_t*>job.a.values)[k])
-            at = job.a.ind[k] - job.a.base
-            count = _gather(
-                weight, &job.b, Span(job.b.ptr[at] - job.b.base, job.b.ptr[at + 1] - job.b.base), job.conjugate_b, &w,
-                count, row + 1,
+        end = w.found
+        if job.d.rows:
+            span = _entries(&job.d, row)
+            end = _gather(
+                beta, job.d.ind, <const value_t*>job.d.values, span.start, span.stop, job.b.base - job.d.base, False,
+                &w, end, row + 1,
             )
-        if count != of_c.stop - of_c.start:
+            for k in range(end - w.found if beta == 0 else 0):
+                (<value_t*>w.sums)[w.found[k]] = 0
+        span = _entries(&job.a, row)
+        for k in range(span.start, span.stop):
+            at, weight = job.a.ind[k], alpha * conjugate_if(job.conjugate_a, (<const value_t*>job.a.values)[k])
+            end = _gather(weight, b_ind, b_values, b_ptr[at], b_ptr[at + 1], 0, job.conjugate_b, &w, end, row + 1)
+        span, count = _entries(&job.c, row), end - w.found
+        if count != span.stop - span.start:
             status = MISMATCH
             break
         if count == 0:
             continue
-        ind, shift = <int*>job.c.ind + of_c.start, w.found[0] - first_before
+        ind, shift = <int*>job.c.ind + span.start, w.found[0] - first_before
         if not (
-            count == count_before and ind[-count] + shift >= base and ind[-1] + shift - base < job.c.cols
-            and _follow(&w, ind, count, shift, base, row + 1)
+            count == count_before and ind[-count] + shift >= job.c.base and ind[-1] + shift - job.c.base < job.c.cols
+            and _follow(sums, w.marks - to_c, row + 1, shift, ind, values + span.start, count)
         ):
-            _sort(&w, ind, count, base)
+            _sort(&for_sorting, ind, count, to_c)
+            for k in range(count):
+                values[span.start + k] = sums[ind[k]]
         count_before, first_before = count, w.found[0]
-        for k in range(count):
-            values[of_c.start + k], sums[ind[k]] = sums[ind[k]], 0
     free(w.sums)
     return status
 
