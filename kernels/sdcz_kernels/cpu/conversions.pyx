@@ -90,12 +90,12 @@ cdef int _count_columns(void* _, const Transposition* job, Part part) noexcept n
 
 
 cdef int _start_cursors(int* ptr, const Transposition* job, Part _) noexcept nogil:
-    cdef int64_t column, index, cols = job.a.cols
+    cdef int64_t column, _slice, cols = job.a.cols
     cdef int total = 0, count, slices = job.slices, base = job.t.base
     cdef int* cursor
     for column in range(cols):
         ptr[column], cursor = total + base, job.cursors + column
-        for index in range(slices):
+        for _slice in range(slices):
             count, cursor[0] = cursor[0], total
             total, cursor = total + count, cursor + cols
     ptr[cols] = total + base

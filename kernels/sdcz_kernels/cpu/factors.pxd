@@ -1,7 +1,10 @@
 from sdcz_kernels.cpu.patterns cimport Graph
+from sdcz_kernels.cpu.stages cimport Plan
 from sdcz_kernels.queues cimport Queue
 from sdcz_kernels.triangular cimport Boost, Factorization
 from sdcz_kernels.views cimport Precision
 
 
-cdef int factor(Queue q, Precision p, Graph graph, Factorization kind, void* values, Boost boost) except -2
+cdef int factor(
+    Queue q, Precision p, Graph graph, const Plan* plan, Factorization kind, void* values, Boost boost
+) except -2

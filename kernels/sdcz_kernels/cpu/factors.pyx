@@ -1,29 +1,35 @@
-"""ILU0 and IC0, row by row, on sorted rows. A bad pivot is noted and the loop goes on."""
+"""ILU0 and IC0, row by row, on sorted rows. A bad pivot is noted and the loop goes on.
+
+The current row lies in a dense array, so that no branch asks whether an earlier row's column is in its pattern.
+"""
 
 from libc.math cimport sqrt
 from libc.stdint cimport int64_t
-from libc.string cimport memset
+from libc.stdlib cimport calloc, free
 
 from sdcz_kernels.cpu.patterns cimport Graph
-from sdcz_kernels.cpu.tasks cimport Part, Task, run, typed
-from sdcz_kernels.cpu.values cimport complex64, complex128, conjugate_if, load, modulus, real_part, value_t
+from sdcz_kernels.cpu.stages cimport Plan, Progress, Worker, advance, join, run_stages
+from sdcz_kernels.cpu.tasks cimport Part, Span, Task, run, typed
+from sdcz_kernels.cpu.values cimport complex64, complex128, conjugate_if, load, modulus, real_part, real_t, value_t
 from sdcz_kernels.queues cimport Block, Queue
-from sdcz_kernels.triangular cimport IC0, Boost, Factorization
+from sdcz_kernels.triangular cimport IC0, ILU0, Boost, Factorization
 from sdcz_kernels.views cimport Precision, element_size
 
 # An earlier row this many times longer than the current one is searched, not scanned. Else one dense row, on which
 # all the others depend, would make the time quadratic.
 cdef enum:
     SEARCH_RATIO = 16
+    BAD_PIVOT = 1
+    NO_MEMORY = 2
 
 
 cdef struct Job:
     Graph graph
     Factorization kind
     Boost boost
-    int* slots  # by column, the latest entry seen in it: one of the current row if it is not before that row's start
+    Progress progress
     void* ordered  # room for the values in the graph's order, if the caller's is another
-    int* pivot
+    bint factored
 
 
 cdef inline int _lower_bound(const int* ind, int start, int stop, int column) noexcept nogil:
@@ -44,60 +50,78 @@ cdef inline int _lower_stop(const Graph* graph, int row) noexcept nogil:
     return _lower_bound(graph.ind, graph.ptr[row], graph.ptr[row + 1], row)
 
 
-cdef int _ilu0(value_t* a, Graph graph, int* slots, Boost boost) noexcept nogil:
+cdef inline bint _is_bad(const value_t* a, int diagonal, Factorization kind) noexcept nogil:
+    if diagonal < 0:
+        return True
+    return not real_part(a[diagonal]) > 0 if kind == IC0 else a[diagonal] == 0
+
+
+cdef bint _ilu0(value_t* a, value_t* dense, const Job* job, Span rows) noexcept nogil:
+    """Updates outside a row's pattern land in `dense` too, and are never read."""
+    cdef Graph graph = job.graph
     cdef const int* ind = graph.ind
-    cdef int row, k, u, slot, start, stop, above, above_start, above_stop, diagonal, least = -1
+    cdef int64_t row, k, u, slot, start, stop, above, above_start, above_stop, diagonal
     cdef value_t multiplier, replacement = 0, zero = 0
     cdef double tolerance = 0
-    if boost.enabled:
-        load(boost.tolerance, &tolerance)
-        load(boost.value, &replacement)
-    for row in range(graph.rows):
+    cdef bint bad = False, boosts = job.boost.enabled
+    if boosts:
+        load(job.boost.tolerance, &tolerance)
+        load(job.boost.value, &replacement)
+    for row in range(rows.start, rows.stop):
         start, stop = graph.ptr[row], graph.ptr[row + 1]
         for k in range(start, stop):
-            slots[ind[k]] = k
-        for k in range(start, _lower_stop(&graph, row)):
-            above = ind[k]
+            dense[ind[k]] = a[k]
+        k = start
+        while k < stop and ind[k] < row:
+            above, k = ind[k], k + 1
             diagonal = graph.diagonal[above]
             if diagonal < 0:
-                a[k] = a[k] / zero
+                a[k - 1] = dense[above] / zero
                 continue
-            a[k] = multiplier = a[k] / a[diagonal]
+            a[k - 1] = multiplier = dense[above] / a[diagonal]
             above_start, above_stop = diagonal + 1, graph.ptr[above + 1]
-            if above_stop - above_start <= <int64_t>SEARCH_RATIO * (stop - k):
+            if above_stop - above_start <= SEARCH_RATIO * (stop - k + 1):
                 for u in range(above_start, above_stop):
-                    slot = slots[ind[u]]
-                    if slot >= start:
-                        a[slot] = a[slot] - multiplier * a[u]
+                    dense[ind[u]] = dense[ind[u]] - multiplier * a[u]
             else:
-                for slot in range(k + 1, stop):
+                for slot in range(k, stop):
                     u = _lower_bound(ind, above_start, above_stop, ind[slot])
                     if u < above_stop and ind[u] == ind[slot]:
-                        a[slot] = a[slot] - multiplier * a[u]
+                        dense[ind[u]] = dense[ind[u]] - multiplier * a[u]
+        for k in range(k, stop):
+            a[k] = dense[ind[k]]
         diagonal = graph.diagonal[row]
-        if boost.enabled and diagonal >= 0 and modulus(a[diagonal]) < tolerance:
+        if boosts and diagonal >= 0 and modulus(a[diagonal]) < tolerance:
             a[diagonal] = replacement
-        if least < 0 and (diagonal < 0 or a[diagonal] == 0):
-            least = row
-    return least
+        bad |= _is_bad(a, diagonal, ILU0)
+    return bad
 
 
-cdef int _ic0(value_t* a, Graph graph, int* slots) noexcept nogil:
+cdef inline value_t _over_real(value_t entry, value_t root) noexcept nogil:
+    if value_t in real_t:
+        return entry / root
+    else:
+        entry.real, entry.imag = entry.real / root.real, entry.imag / root.real
+        return entry
+
+
+cdef bint _ic0(value_t* a, value_t* dense, const Job* job, Span rows) noexcept nogil:
+    """`dense` is zero between rows."""
+    cdef Graph graph = job.graph
     cdef const int* ind = graph.ind
-    cdef int row, k, u, slot, start, stop, above, above_start, above_stop, diagonal, least = -1
+    cdef int64_t row, k, u, slot, start, stop, above, above_start, above_stop, diagonal
     cdef value_t entry, root
     cdef double pivot
-    for row in range(graph.rows):
+    cdef bint bad = False
+    for row in range(rows.start, rows.stop):
         start, stop, diagonal = graph.ptr[row], _lower_stop(&graph, row), graph.diagonal[row]
         pivot = real_part(a[diagonal]) if diagonal >= 0 else 0
         for k in range(start, stop):
             above, entry = ind[k], a[k]
             above_start, above_stop = graph.ptr[above], _lower_stop(&graph, above)
-            if above_stop - above_start <= <int64_t>SEARCH_RATIO * (k - start):
+            if above_stop - above_start <= SEARCH_RATIO * (k - start):
                 for u in range(above_start, above_stop):
-                    slot = slots[ind[u]]
-                    if slot >= start:
-                        entry = entry - a[slot] * conjugate_if(True, a[u])
+                    entry = entry - dense[ind[u]] * conjugate_if(True, a[u])
             else:
                 for slot in range(start, k):
                     u = _lower_bound(ind, above_start, above_stop, ind[slot])
@@ -106,50 +130,73 @@ cdef int _ic0(value_t* a, Graph graph, int* slots) noexcept nogil:
             root = 0
             if graph.diagonal[above] >= 0:
                 root = a[above_stop]
-            a[k] = entry = entry / root
+            a[k] = dense[above] = entry = _over_real(entry, root)
             pivot -= real_part(entry * conjugate_if(True, entry))
-            slots[above] = k
+        for k in range(start, stop):
+            dense[ind[k]] = 0
         if diagonal >= 0:
             a[diagonal] = <value_t>sqrt(pivot)
-        if least < 0 and not (diagonal >= 0 and pivot > 0):
-            least = row
-    return least
+        bad |= _is_bad(a, diagonal, IC0)
+    return bad
 
 
-cdef void _exchange(value_t* values, value_t* ordered, const Job* job, bint back) noexcept nogil:
+cdef int _factor(value_t* a, const Job* job, Part part) noexcept nogil:
+    cdef value_t* dense = <value_t*>calloc(<size_t>job.graph.rows + 1, sizeof(value_t))  # untouched pages cost nothing
+    if dense == NULL:
+        return NO_MEMORY if part.index == 0 else 0  # the first part does whatever the others leave
+    cdef Worker worker = join(job.progress, part)
+    cdef bint bad = False
+    while advance(&worker):
+        bad |= _ic0(a, dense, job, worker.rows) if job.kind == IC0 else _ilu0(a, dense, job, worker.rows)
+    free(dense)
+    return BAD_PIVOT if bad else 0
+
+
+cdef int _least_bad_pivot(value_t* a, const Job* job, Part _) noexcept nogil:
+    cdef int row = 0
+    while row < job.graph.rows - 1 and not _is_bad(a, job.graph.diagonal[row], job.kind):
+        row += 1
+    return row
+
+
+cdef int _exchange(value_t* values, const Job* job, Part _) noexcept nogil:
     """Copy the entries that the factorization uses into the graph's order, or back."""
     cdef Graph graph = job.graph
+    cdef value_t* ordered = <value_t*>job.ordered
     cdef int row, k
     for row in range(graph.rows):
         for k in range(graph.ptr[row], graph.ptr[row + 1]):
             if job.kind == IC0 and graph.ind[k] > row:
                 break
-            if back:
+            if job.factored:
                 values[graph.position[k]] = ordered[k]
             else:
                 ordered[k] = values[graph.position[k]]
-
-
-cdef int _factor(value_t* values, const Job* job, Part _) noexcept nogil:
-    cdef value_t* a = values
-    if job.graph.position != NULL:
-        a = <value_t*>job.ordered
-        _exchange(values, a, job, False)
-    memset(job.slots, 0xFF, job.graph.rows * sizeof(int))
-    job.pivot[0] = _ic0(a, job.graph, job.slots) if job.kind == IC0 else _ilu0(a, job.graph, job.slots, job.boost)
-    if job.graph.position != NULL:
-        _exchange(values, a, job, True)
     return 0
 
 
-cdef int factor(Queue q, Precision p, Graph graph, Factorization kind, void* values, Boost boost) except -2:
-    """Returns the least row with a bad pivot, or -1."""
-    cdef int pivot = -1
-    cdef int64_t entries = graph.ptr[graph.rows]
-    cdef Block slots = q.scratch(graph.rows * sizeof(int))
+cdef int factor(
+    Queue q, Precision p, Graph graph, const Plan* plan, Factorization kind, void* values, Boost boost
+) except -2:
+    """`plan` is that of the lower triangle. Returns the least row with a bad pivot, or -1."""
+    cdef int64_t entries = graph.ptr[graph.rows], work = 4 * (entries + graph.rows)
     cdef Block ordered = q.scratch(0 if graph.position == NULL else entries * element_size(p))
-    cdef Job job = Job(graph, kind, boost, <int*>slots.data, ordered.data, &pivot)
+    cdef Job job
+    job.graph, job.kind, job.boost, job.ordered, job.factored = graph, kind, boost, ordered.data, False
+    job.progress.plan = plan
+    cdef void* a = values if graph.position == NULL else <void*>ordered.data
+    cdef Task exchange = typed(p, <void*>_exchange[float], <void*>_exchange[double], <void*>_exchange[complex64],
+                               <void*>_exchange[complex128])
+    if a != values:
+        run(exchange, values, &job, work, 1)
     cdef Task task = typed(p, <void*>_factor[float], <void*>_factor[double], <void*>_factor[complex64],
                            <void*>_factor[complex128])
-    run(task, values, &job, 4 * (entries + graph.rows), 1)
-    return pivot
+    cdef int status = run_stages(q, task, a, &job, &job.progress, work)
+    if status & NO_MEMORY:
+        raise MemoryError("cannot allocate a workspace")
+    if a != values:
+        job.factored = True
+        run(exchange, values, &job, work, 1)
+    task = typed(p, <void*>_least_bad_pivot[float], <void*>_least_bad_pivot[double],
+                 <void*>_least_bad_pivot[complex64], <void*>_least_bad_pivot[complex128])
+    return run(task, a, &job, graph.rows, 1) if status else -1

@@ -25,3 +25,7 @@ cdef Block transpose_graph(Queue q, const Graph* graph, Graph* result)
 
 cdef inline int position_of(const Graph* graph, int64_t entry) noexcept nogil:
     return entry if graph.position == NULL or entry < 0 else graph.position[entry]
+
+
+cdef inline int nth(int start, int stop, int n, bint forward) noexcept nogil:
+    return start + n if forward else stop - 1 - n

@@ -1,3 +1,4 @@
+from sdcz_kernels.cpu.stages cimport Plan
 from sdcz_kernels.queues cimport Queue
 from sdcz_kernels.triangular cimport Solve
 from sdcz_kernels.views cimport Precision
@@ -19,6 +20,7 @@ cdef struct Sweep:
     const Step* steps
     const Entry* entries
     int rows
+    const Plan* plan
 
 
 cdef int solve(Queue q, Precision p, Sweep sweep, const Solve* system) except -2

@@ -1,8 +1,10 @@
-"""Substitution along a Sweep. Threads share out the right-hand sides."""
+"""Substitution along a Sweep. Threads share out the right-hand sides or, if those are few, the stages."""
 
 from libc.limits cimport INT_MAX
 from libc.stdint cimport int64_t
 
+from sdcz_kernels.cpu.indexing cimport prefetch
+from sdcz_kernels.cpu.stages cimport Progress, Worker, advance, join, run_stages
 from sdcz_kernels.cpu.tasks cimport Part, Span, Task, run, typed
 from sdcz_kernels.cpu.tiles cimport SPREAD, Single, Spread, share_columns, tile_count, tile_t, tile_width
 from sdcz_kernels.cpu.values cimport complex64, complex128, conjugate_if, load, value_t
@@ -10,62 +12,87 @@ from sdcz_kernels.queues cimport Block, Queue
 from sdcz_kernels.triangular cimport Solve
 from sdcz_kernels.views cimport Dense, Precision, element_size
 
+cdef enum:
+    LOOKAHEAD = 16  # steps; the hardware's prefetch loses track of values that are read only in part
+
 
 cdef struct Job:
     Sweep sweep
     Solve system
-    int* pivot
+    bint staged
+    Progress progress
 
 
-cdef int _substitute(value_t* x, tile_t* tile, const Job* job, int64_t column) noexcept nogil:
-    """Solve for one tile of columns. Returns the least row with a zero pivot, or INT_MAX."""
+cdef inline bint _substitute(
+    value_t* x, tile_t* tile, const Job* job, Span steps, int64_t column, int64_t b_row, int64_t x_row
+) noexcept nogil:
+    """Solve for one tile of columns. Returns whether a pivot was zero."""
     cdef Solve system = job.system
-    cdef Sweep sweep = job.sweep
     cdef const value_t* values = <const value_t*>system.values
     cdef const value_t* b = <const value_t*>system.b.data + column * system.b.col_stride
-    cdef int64_t i, k = 0, x_row = system.x.row_stride, x_step = system.x.col_stride
-    cdef int t, width = tile_width(tile), least = INT_MAX
+    cdef const Step* step = job.sweep.steps + steps.start
+    cdef const Step* last = job.sweep.steps + steps.stop
+    cdef const Entry* entries = job.sweep.entries
+    cdef int64_t k = step[-1].stop if steps.start else 0, x_step = system.x.col_stride
+    cdef int t, width = tile_width(tile)
+    cdef bint singular = False
     cdef value_t alpha = 0, value
     cdef value_t sums[SPREAD]
-    cdef Step step
     load(system.alpha, &alpha)
-    x += column * system.x.col_stride
-    for i in range(sweep.rows):
-        step = sweep.steps[i]
+    x += column * x_step
+    while step != last:
+        if step + LOOKAHEAD < last:
+            prefetch(values + step[LOOKAHEAD].diagonal - 1)
         for t in range(width):
-            sums[t] = alpha * b[step.row * system.b.row_stride + t * system.b.col_stride]
-        while k < step.stop:
-            value = conjugate_if(system.conjugate, values[sweep.entries[k].position])
+            sums[t] = alpha * b[step.row * b_row + t * system.b.col_stride]
+        while k != step.stop:
+            value = conjugate_if(system.conjugate, values[entries[k].position])
             for t in range(width):
-                sums[t] = sums[t] - value * x[sweep.entries[k].column * x_row + t * x_step]
+                sums[t] = sums[t] - value * x[entries[k].column * x_row + t * x_step]
             k += 1
         if not system.unit:
             value = 0
             if step.diagonal >= 0:
                 value = conjugate_if(system.conjugate, values[step.diagonal])
-            if value == 0:
-                least = min(least, step.row)
+            singular |= value == 0
             for t in range(width):
                 sums[t] = sums[t] / value
         for t in range(width):
             x[step.row * x_row + t * x_step] = sums[t]
-    return least
+        step += 1
+    return singular
+
+
+cdef bint _solve_part(value_t* x, const Job* job, Span steps, Span columns) noexcept nogil:
+    cdef int64_t column = columns.start, b_row = job.system.b.row_stride, x_row = job.system.x.row_stride
+    cdef bint singular = False  # every column meets the same pivots
+    while column + SPREAD <= columns.stop:
+        singular = _substitute(x, <Spread*>NULL, job, steps, column, b_row, x_row)
+        column += SPREAD
+    for column in range(column, columns.stop):
+        if b_row == 1 and x_row == 1:
+            singular = _substitute(x, <Single*>NULL, job, steps, column, 1, 1)
+        else:
+            singular = _substitute(x, <Single*>NULL, job, steps, column, b_row, x_row)
+    return singular
 
 
 cdef int _solve(value_t* x, const Job* job, Part part) noexcept nogil:
-    cdef Span columns = share_columns(part, job.system.x.cols)
-    cdef int64_t column = columns.start
-    cdef int least = INT_MAX
-    while column < columns.stop:
-        if columns.stop - column >= SPREAD:
-            least = _substitute(x, <Spread*>NULL, job, column)
-            column += SPREAD
-        else:
-            least = _substitute(x, <Single*>NULL, job, column)
-            column += 1
-    if part.index == 0 and least != INT_MAX:  # every column meets the same pivots
-        job.pivot[0] = least
-    return 0
+    if not job.staged:
+        return _solve_part(x, job, Span(0, job.sweep.rows), share_columns(part, job.system.x.cols))
+    cdef Worker worker = join(job.progress, part)
+    cdef bint singular = False
+    while advance(&worker):
+        singular |= _solve_part(x, job, worker.rows, Span(0, job.system.x.cols))
+    return singular
+
+
+cdef int _least_zero_pivot(value_t* values, const Sweep* sweep, Part _) noexcept nogil:
+    cdef int i, least = INT_MAX
+    for i in range(sweep.rows):
+        if sweep.steps[i].diagonal < 0 or values[sweep.steps[i].diagonal] == 0:
+            least = min(least, sweep.steps[i].row)
+    return least
 
 
 cdef Block _set_aside(Queue q, Precision p, Dense* b):
@@ -79,9 +106,10 @@ cdef Block _set_aside(Queue q, Precision p, Dense* b):
 
 cdef int solve(Queue q, Precision p, Sweep sweep, const Solve* system) except -2:
     """Returns the least row whose pivot is missing or zero, or -1."""
-    cdef int pivot = -1
-    cdef Job job = Job(sweep, system[0], &pivot)
     cdef Dense b = system.b, x = system.x
+    cdef bint singular
+    cdef Job job
+    job.sweep, job.system, job.staged = sweep, system[0], sweep.plan.threads > tile_count(x.cols)
     if sweep.rows == 0 or x.cols == 0:
         return -1
     if b.data == x.data and (b.row_stride != x.row_stride or (x.cols > 1 and b.col_stride != x.col_stride)):
@@ -89,5 +117,13 @@ cdef int solve(Queue q, Precision p, Sweep sweep, const Solve* system) except -2
     cdef Task task = typed(p, <void*>_solve[float], <void*>_solve[double], <void*>_solve[complex64],
                            <void*>_solve[complex128])
     cdef int64_t work = (<int64_t>sweep.steps[sweep.rows - 1].stop + sweep.rows) * x.cols
-    run(task, x.data, &job, work, tile_count(x.cols))
-    return pivot
+    job.progress.plan = sweep.plan
+    if job.staged:
+        singular = run_stages(q, task, x.data, &job, &job.progress, work)
+    else:
+        singular = run(task, x.data, &job, work, tile_count(x.cols))
+    if not singular:
+        return -1
+    task = typed(p, <void*>_least_zero_pivot[float], <void*>_least_zero_pivot[double],
+                 <void*>_least_zero_pivot[complex64], <void*>_least_zero_pivot[complex128])
+    return run(task, <void*>system.values, &sweep, sweep.rows, 1)

@@ -21,6 +21,7 @@ ctypedef int (*Task)(void* output, const void* job, Part part) noexcept nogil
 
 
 cdef int thread_count() noexcept nogil
+cdef void note_loss(double seconds) noexcept
 cdef int run(Task task, void* output, const void* job, int64_t work, int64_t most_parts) noexcept
 
 

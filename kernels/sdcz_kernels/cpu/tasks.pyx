@@ -20,7 +20,7 @@ import os
 # In units of about one multiply-add, or a nanosecond.
 cdef enum:
     WORK_WITH_GIL = 4096  # below this, taking the GIL back from another thread costs more than the loop
-    WORK_PER_THREAD = 16384  # pays for waking a thread
+    WORK_PER_THREAD = 8192  # pays for waking a thread
     PARTS_PER_THREAD = 8  # evens out parts that cost more than their size says
 
 # A team waits for its last thread, which takes milliseconds when other processes or a BLAS's spinning threads hold the
@@ -44,12 +44,16 @@ cdef int thread_count() noexcept nogil:
     return 1 if _forked else omp_get_max_threads()
 
 
+cdef void note_loss(double seconds) noexcept:
+    global _alone_until
+    _alone_until = max(_alone_until, omp_get_wtime() + min(PAUSE_PER_LOSS * seconds, 1.0))
+
+
 cdef int run(Task task, void* output, const void* job, int64_t work, int64_t most_parts) noexcept:
     """Run a task in at most `most_parts` parts, and return nonzero if any part did.
 
     The number of parts depends on the machine and its load, so a task's results must not depend on it.
     """
-    global _alone_until
     if work < WORK_WITH_GIL:
         return task(output, job, Part(0, 1))
     cdef int threads = min(thread_count(), work // WORK_PER_THREAD, most_parts)
@@ -66,5 +70,5 @@ cdef int run(Task task, void* output, const void* job, int64_t work, int64_t mos
             busy += omp_get_wtime() - begun
         stop = omp_get_wtime()
     if stop - start > busy:
-        _alone_until = stop + min(PAUSE_PER_LOSS * (stop - start - busy), 1.0)
+        note_loss(stop - start - busy)
     return failed

@@ -3,15 +3,12 @@
 from libc.stdint cimport int64_t
 
 from sdcz_kernels.cpu cimport factors, solves
-from sdcz_kernels.cpu.patterns cimport Flaws, Graph, copy_graph, position_of, transpose_graph
+from sdcz_kernels.cpu.patterns cimport Flaws, Graph, copy_graph, nth, position_of, transpose_graph
 from sdcz_kernels.cpu.solves cimport Entry, Step, Sweep
+from sdcz_kernels.cpu.stages cimport Plan, make_plan
 from sdcz_kernels.queues cimport Block, Queue
 from sdcz_kernels.triangular cimport Boost, Factorization, Pattern, Schedule, Solve, Triangular
 from sdcz_kernels.views cimport Csr, Precision
-
-
-cdef inline int _nth(int start, int stop, int n, bint forward) noexcept nogil:
-    return start + n if forward else stop - 1 - n
 
 
 cdef inline bint _waits_for(int row, int column, bint lower) noexcept nogil:
@@ -31,9 +28,9 @@ cdef void _fill_sweep(const Graph* graph, bint lower, Step* steps, Entry* entrie
     """An upper row is taken backwards, so that in both triangles the latest unknown is needed last."""
     cdef int i, n, row, k, count = 0
     for i in range(graph.rows):
-        row = _nth(0, graph.rows, i, lower)
+        row = nth(0, graph.rows, i, lower)
         for n in range(graph.ptr[row + 1] - graph.ptr[row]):
-            k = _nth(graph.ptr[row], graph.ptr[row + 1], n, lower)
+            k = nth(graph.ptr[row], graph.ptr[row + 1], n, lower)
             if _waits_for(row, graph.ind[k], lower):
                 entries[count] = Entry(graph.ind[k], position_of(graph, k))
                 count += 1
@@ -43,7 +40,7 @@ cdef void _fill_sweep(const Graph* graph, bint lower, Step* steps, Entry* entrie
 cdef int _assign_levels(const Graph* graph, bint lower, int* level) noexcept nogil:
     cdef int i, row, k, depth, levels = 0
     for i in range(graph.rows):
-        row, depth = _nth(0, graph.rows, i, lower), 0
+        row, depth = nth(0, graph.rows, i, lower), 0
         for k in range(graph.ptr[row], graph.ptr[row + 1]):
             if _waits_for(row, graph.ind[k], lower):
                 depth = max(depth, level[graph.ind[k]] + 1)
@@ -89,7 +86,18 @@ cdef Graph graph_of(Pattern pattern) noexcept:
 cdef class HostSchedule(Schedule):
     cdef HostPattern pattern
     cdef bint lower
+    cdef Plan plan
+    cdef Block plan_memory
     cdef Block sweep  # the steps, then their entries
+
+    cdef int _prepare_plan(self, Queue q) except -1:
+        if self.plan_memory is not None:
+            return 0
+        cdef Plan plan
+        cdef Block memory = make_plan(q, &self.pattern.graph, self.lower, &plan)
+        if self.plan_memory is None:
+            self.plan, self.plan_memory = plan, memory
+        return 0
 
     cdef int find_levels(self, Queue q) except -1:
         if self.level_rows is not None:
@@ -112,6 +120,7 @@ cdef class HostSchedule(Schedule):
             return 0
         cdef const Graph* graph = &self.pattern.graph
         cdef int64_t count
+        self._prepare_plan(q)
         with nogil:
             count = _count_dependencies(graph, self.lower)
         cdef Block sweep = q.allocate(graph.rows * sizeof(Step) + count * sizeof(Entry))
@@ -124,13 +133,15 @@ cdef class HostSchedule(Schedule):
     cdef int solve(self, Queue q, Precision p, const Solve* system, int* pivot) except -1:
         self.prepare_solve(q)
         cdef Step* steps = <Step*>self.sweep.data
-        cdef int row = solves.solve(q, p, Sweep(steps, <Entry*>(steps + self.pattern.rows), self.pattern.rows), system)
+        cdef Sweep sweep = Sweep(steps, <Entry*>(steps + self.pattern.rows), self.pattern.rows, &self.plan)
+        cdef int row = solves.solve(q, p, sweep, system)
         if pivot != NULL:
             pivot[0] = row
         return 0
 
     cdef int factor(self, Queue q, Precision p, Factorization kind, void* values, Boost boost, int* pivot) except -1:
-        cdef int row = factors.factor(q, p, self.pattern.graph, kind, values, boost)
+        self._prepare_plan(q)
+        cdef int row = factors.factor(q, p, self.pattern.graph, &self.plan, kind, values, boost)
         if pivot != NULL:
             pivot[0] = row
         return 0
