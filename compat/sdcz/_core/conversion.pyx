@@ -7,6 +7,7 @@ from operator import index
 import numpy
 
 from cpython.ref cimport PyObject
+from cpython.tuple cimport PyTuple_GET_ITEM
 from libc.stdint cimport INT64_MAX, int64_t, uintptr_t
 
 cimport sdcz._core.signatures as signatures
@@ -34,16 +35,16 @@ cdef object wrong_type(object given, str wanted):
 cdef int convert_arguments(Call call, tuple given) except -1:
     cdef int position = 0
     cdef bint backwards = False
-    cdef Parameter parameter
+    cdef PyObject* parameter  # borrowed, since counting references would cost as much as converting
     call.device = call.fallback = NOWHERE
     try:
         for position in range(call.count):
-            parameter = <Parameter>call.spelling.routine.parameters[position]
-            if parameter.typing == signatures.TAGGED:  # its type comes first
+            parameter = PyTuple_GET_ITEM(call.spelling.routine.parameters, position)
+            if (<Parameter>parameter).typing == signatures.TAGGED:  # its type comes first
                 position += 1
                 convert(call, position, call.parameter(position), given[position])
                 position -= 1
-            convert(call, position, parameter, given[position])
+            convert(call, position, <Parameter>parameter, <object>PyTuple_GET_ITEM(given, position))
             backwards |= call.arguments[position].integer < 0
         for position in range(call.count if backwards else 0):
             look_behind(call, position, given[position])
