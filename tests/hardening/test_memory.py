@@ -60,6 +60,7 @@ def test_memory_is_flat_as_objects_are_filled_and_destroyed(backend, call, seed)
 @pytest.mark.sampled(emulated=5)
 def test_a_call_keeps_no_memory(backend, call):
     function, args = call.function(), list(call.args.values())
+    list(zip(*[range(2000)] * 20, strict=True))  # fills a free list: Python 3.12 never reuses tuples of 20
     assert_flat(backend, lambda: function(*args), 100 if backend.name == "cpu" else 4)
 
 
