@@ -44,7 +44,7 @@ class Machine:
     backend = "cpu"
     xp: Any = np
     stream_address = 0
-    seconds_per_contest = 1.0  # timing goes on for this long, once it has the least number of runs
+    seconds_per_contest = 0.25  # timing goes on for this long, once it has the least number of runs
     graph_below_ms = 0.0
     copied_bytes = 1 << 28
 
