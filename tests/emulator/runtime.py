@@ -93,11 +93,13 @@ class Emulator(runtime.Runtime):
 
     def register(self, text, expression, siblings=()):
         """Build a kernel from CUDA source, together with its `siblings`, and return a handle to it."""
-        self._functions.append((expression, build.entries(text, siblings or (expression,))[expression]))
-        return len(self._functions)
+        entry = build.entries(text, siblings or (expression,))[expression]
+        with _LAUNCHING:
+            self._functions.append((expression, entry))
+            return len(self._functions)
 
     def _allocations(self):
-        return [*self.live.values(), *(ref() for ref in list(self._arrays.data) if ref())]
+        return [*self.live.values(), *filter(None, (ref() for ref in list(self._arrays.data)))]
 
     def _inspect(self, memory):
         if not memory.intact():

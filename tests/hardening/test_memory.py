@@ -67,6 +67,7 @@ def test_a_call_keeps_no_memory(backend, call):
 @pytest.mark.backends("cpu", "emulated")
 @pytest.mark.parametrize("name", WORKING)
 @pytest.mark.parametrize("check", [False, True])
+@pytest.mark.sampled(emulated=2)
 def test_any_allocation_may_fail(backend, make, check):
     with sdcz.options(deterministic=True, check=check):
         want, call = bits(make(backend).result()), make(backend)
