@@ -1,12 +1,14 @@
 """ILU0 and IC0, row by row, on sorted rows. A bad pivot is noted and the loop goes on.
 
-The current row lies in a dense array, so that no branch asks whether an earlier row's column is in its pattern.
+The current row lies in a dense array, so that no branch asks whether an earlier row's column is in its pattern. The
+array is a ring as long as the band is wide, which keeps it in the cache.
 """
 
-from libc.math cimport sqrt
+from libc.math cimport sqrt, sqrtf
 from libc.stdint cimport int64_t
 from libc.stdlib cimport calloc, free
 
+from sdcz_kernels.cpu.indexing cimport unlikely
 from sdcz_kernels.cpu.patterns cimport Graph
 from sdcz_kernels.cpu.stages cimport Plan, Progress, Worker, advance, join, run_stages
 from sdcz_kernels.cpu.tasks cimport Part, Span, Task, run, typed
@@ -28,6 +30,7 @@ cdef struct Job:
     Factorization kind
     Boost boost
     Progress progress
+    int64_t mask  # wraps a column into the ring
     void* ordered  # room for the values in the graph's order, if the caller's is another
     bint factored
 
@@ -60,7 +63,7 @@ cdef bint _ilu0(value_t* a, value_t* dense, const Job* job, Span rows) noexcept 
     """Updates outside a row's pattern land in `dense` too, and are never read."""
     cdef Graph graph = job.graph
     cdef const int* ind = graph.ind
-    cdef int64_t row, k, u, slot, start, stop, above, above_start, above_stop, diagonal
+    cdef int64_t row, k, u, slot, start, stop, above, above_start, above_stop, diagonal, mask = job.mask
     cdef value_t multiplier, replacement = 0, zero = 0
     cdef double tolerance = 0
     cdef bint bad = False, boosts = job.boost.enabled
@@ -70,26 +73,26 @@ cdef bint _ilu0(value_t* a, value_t* dense, const Job* job, Span rows) noexcept 
     for row in range(rows.start, rows.stop):
         start, stop = graph.ptr[row], graph.ptr[row + 1]
         for k in range(start, stop):
-            dense[ind[k]] = a[k]
+            dense[ind[k] & mask] = a[k]
         k = start
         while k < stop and ind[k] < row:
             above, k = ind[k], k + 1
             diagonal = graph.diagonal[above]
-            if diagonal < 0:
-                a[k - 1] = dense[above] / zero
+            if unlikely(diagonal < 0):
+                a[k - 1] = dense[above & mask] / zero
                 continue
-            a[k - 1] = multiplier = dense[above] / a[diagonal]
+            a[k - 1] = multiplier = dense[above & mask] / a[diagonal]
             above_start, above_stop = diagonal + 1, graph.ptr[above + 1]
             if above_stop - above_start <= SEARCH_RATIO * (stop - k + 1):
                 for u in range(above_start, above_stop):
-                    dense[ind[u]] = dense[ind[u]] - multiplier * a[u]
+                    dense[ind[u] & mask] = dense[ind[u] & mask] - multiplier * a[u]
             else:
                 for slot in range(k, stop):
                     u = _lower_bound(ind, above_start, above_stop, ind[slot])
                     if u < above_stop and ind[u] == ind[slot]:
-                        dense[ind[u]] = dense[ind[u]] - multiplier * a[u]
+                        dense[ind[u] & mask] = dense[ind[u] & mask] - multiplier * a[u]
         for k in range(k, stop):
-            a[k] = dense[ind[k]]
+            a[k] = dense[ind[k] & mask]
         diagonal = graph.diagonal[row]
         if boosts and diagonal >= 0 and modulus(a[diagonal]) < tolerance:
             a[diagonal] = replacement
@@ -105,43 +108,52 @@ cdef inline value_t _over_real(value_t entry, value_t root) noexcept nogil:
         return entry
 
 
+cdef inline value_t _real_root(value_t pivot) noexcept nogil:
+    if value_t is float or value_t is complex64:
+        return <value_t>sqrtf(real_part(pivot))
+    else:
+        return <value_t>sqrt(real_part(pivot))
+
+
 cdef bint _ic0(value_t* a, value_t* dense, const Job* job, Span rows) noexcept nogil:
     """`dense` is zero between rows."""
     cdef Graph graph = job.graph
     cdef const int* ind = graph.ind
-    cdef int64_t row, k, u, slot, start, stop, above, above_start, above_stop, diagonal
-    cdef value_t entry, root
-    cdef double pivot
+    cdef int64_t row, k, u, slot, start, stop, above, above_start, above_stop, diagonal, mask = job.mask
+    cdef value_t entry, root, pivot
     cdef bint bad = False
     for row in range(rows.start, rows.stop):
         start, stop, diagonal = graph.ptr[row], _lower_stop(&graph, row), graph.diagonal[row]
-        pivot = real_part(a[diagonal]) if diagonal >= 0 else 0
+        pivot = 0
+        if diagonal >= 0:
+            pivot = a[diagonal]
         for k in range(start, stop):
             above, entry = ind[k], a[k]
-            above_start, above_stop = graph.ptr[above], _lower_stop(&graph, above)
+            above_start, above_stop = graph.ptr[above], graph.diagonal[above]
+            if unlikely(above_stop < 0):
+                above_stop, root = _lower_stop(&graph, above), 0
+            else:
+                root = a[above_stop]
             if above_stop - above_start <= SEARCH_RATIO * (k - start):
                 for u in range(above_start, above_stop):
-                    entry = entry - dense[ind[u]] * conjugate_if(True, a[u])
+                    entry = entry - dense[ind[u] & mask] * conjugate_if(True, a[u])
             else:
                 for slot in range(start, k):
                     u = _lower_bound(ind, above_start, above_stop, ind[slot])
                     if u < above_stop and ind[u] == ind[slot]:
                         entry = entry - a[slot] * conjugate_if(True, a[u])
-            root = 0
-            if graph.diagonal[above] >= 0:
-                root = a[above_stop]
-            a[k] = dense[above] = entry = _over_real(entry, root)
-            pivot -= real_part(entry * conjugate_if(True, entry))
+            a[k] = dense[above & mask] = entry = _over_real(entry, root)
+            pivot = pivot - entry * conjugate_if(True, entry)
         for k in range(start, stop):
-            dense[ind[k]] = 0
+            dense[ind[k] & mask] = 0
         if diagonal >= 0:
-            a[diagonal] = <value_t>sqrt(pivot)
+            a[diagonal] = _real_root(pivot)
         bad |= _is_bad(a, diagonal, IC0)
     return bad
 
 
 cdef int _factor(value_t* a, const Job* job, Part part) noexcept nogil:
-    cdef value_t* dense = <value_t*>calloc(<size_t>job.graph.rows + 1, sizeof(value_t))  # untouched pages cost nothing
+    cdef value_t* dense = <value_t*>calloc(min(job.mask, job.graph.rows) + 1, sizeof(value_t))
     if dense == NULL:
         return NO_MEMORY if part.index == 0 else 0  # the first part does whatever the others leave
     cdef Worker worker = join(job.progress, part)
@@ -183,7 +195,9 @@ cdef int factor(
     cdef Block ordered = q.scratch(0 if graph.position == NULL else entries * element_size(p))
     cdef Job job
     job.graph, job.kind, job.boost, job.ordered, job.factored = graph, kind, boost, ordered.data, False
-    job.progress.plan = plan
+    job.progress.plan, job.mask = plan, 0
+    while job.mask < 2 * <int64_t>graph.band:
+        job.mask = 2 * job.mask + 1
     cdef void* a = values if graph.position == NULL else <void*>ordered.data
     cdef Task exchange = typed(p, <void*>_exchange[float], <void*>_exchange[double], <void*>_exchange[complex64],
                                <void*>_exchange[complex128])

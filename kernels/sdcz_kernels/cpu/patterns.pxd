@@ -7,6 +7,7 @@ from sdcz_kernels.views cimport Csr
 # A checked square pattern, counted from 0.
 cdef struct Graph:
     int rows
+    int band  # the farthest that an entry lies from the diagonal
     int* ptr
     int* ind
     int* diagonal  # each row's entry on the diagonal, or -1

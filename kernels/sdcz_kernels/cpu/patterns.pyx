@@ -25,9 +25,9 @@ cdef inline void _note(int* least, int row) noexcept nogil:
         least[0] = row
 
 
-cdef Flaws _copy(Csr a, Graph graph) noexcept nogil:
+cdef Flaws _copy(Csr a, Graph* graph) noexcept nogil:
     cdef Flaws flaws = Flaws(-1, -1, -1)
-    cdef int row, k, column, previous, diagonal
+    cdef int row, k, column, previous, diagonal, band = 0
     graph.ptr[0] = 0
     for row in range(a.rows):
         graph.ptr[row + 1] = a.ptr[row + 1] - a.base
@@ -40,10 +40,11 @@ cdef Flaws _copy(Csr a, Graph graph) noexcept nogil:
                 if diagonal >= 0:
                     _note(&flaws.repeated_diagonal, row)
                 diagonal = k
-            previous = column
+            previous, band = column, max(band, column - row, row - column)
         graph.diagonal[row] = diagonal
         if diagonal < 0:
             _note(&flaws.missing_diagonal, row)
+    graph.band = band
     return flaws
 
 
@@ -51,7 +52,7 @@ cdef Block copy_graph(Queue q, Csr a, Graph* graph, Flaws* flaws):
     """Fill in `graph` and `flaws`, and return the memory behind the graph."""
     cdef Block block = _allocate(q, a.rows, check_csr(a, False), False, graph)
     with nogil:
-        flaws[0] = _copy(a, graph[0])
+        flaws[0] = _copy(a, graph)
     cdef int row = flaws.repeated_diagonal
     if row >= 0:
         raise faults.bad_order(<uintptr_t>a.ind, row, row + a.base, row + a.base, a.base)
@@ -79,6 +80,7 @@ cdef void _transpose(Graph graph, Graph result) noexcept nogil:
 
 cdef Block transpose_graph(Queue q, const Graph* graph, Graph* result):
     cdef Block block = _allocate(q, graph.rows, graph.ptr[graph.rows], True, result)
+    result.band = graph.band
     with nogil:
         _transpose(graph[0], result[0])
     return block
