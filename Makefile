@@ -63,9 +63,10 @@ test-asan: build $(VENV)/dev.txt
 test-packaging: $(VENV)/dev.txt
 	PYTHONS='$(PYTHONS)' CUDA=$(CUDA) $(BIN)/python -m pytest --noconftest -v tests/check_packaging.py
 
+# cython-lint looks for pycodestyle on the path.
 lint: build $(VENV)/dev.txt
 	$(BIN)/ruff check
-	@$(BIN)/cython-lint $(CYTHON_SOURCES)
+	@PATH="$(abspath $(BIN)):$$PATH" $(BIN)/cython-lint $(CYTHON_SOURCES)
 	$(BIN)/mypy
 
 docs: $(VENV)/dev.txt
