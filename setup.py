@@ -23,8 +23,6 @@ CPU_KERNELS = "sdcz_kernels.cpu."
 SANITIZE = bool(os.environ.get("SDCZ_ASAN"))  # see `make test-asan`
 NATIVE = PACKAGE.relative_to(Path(__file__).resolve().parent) / "native"
 C_LIBRARIES = {"libsdcz": "standalone.cpp", "libsdcz_overlay": "overlay.cpp", "libsdcz_bridge": "bridge.cpp"}
-# Lets builds in several folders share Cython's output, as ccache does the compiler's.
-CYTHON_CACHE = {"cache": folder} if (folder := os.environ.get("CYTHON_CACHE_DIR")) else {}
 
 
 class Build(build_ext):
@@ -41,8 +39,6 @@ class Build(build_ext):
         return str(super().get_ext_filename(fullname))  # type: ignore[no-untyped-call]
 
     def build_extensions(self) -> None:
-        # Not on the extensions, where this path, new in each isolated build, would defeat Cython's cache.
-        self.compiler.add_include_dir(numpy.get_include())
         if self.has_openmp():
             for each in self.extensions:
                 if each.name.startswith(CPU_KERNELS):
@@ -74,7 +70,7 @@ def extension(root: str, path: Path) -> Extension:
         name,
         [str(path)],
         depends=[str(header) for header in path.parent.glob("src/*.h") if cpp],
-        include_dirs=ROOTS,
+        include_dirs=[numpy.get_include(), *ROOTS],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION"), ("CYTHON_CCOMPLEX", "0")],
         extra_compile_args=[level, "-g0", *checked, *cpp],
     )
@@ -123,7 +119,6 @@ if __name__ == "__main__":
             build_dir="build/cython",
             nthreads=JOBS,
             compiler_directives={"language_level": 3, "cdivision": True, "auto_pickle": False},
-            **CYTHON_CACHE,
         )
         + [c_library(*each) for each in C_LIBRARIES.items() if sys.platform == "linux"],
         cmdclass={"build_ext": Build},

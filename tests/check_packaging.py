@@ -27,7 +27,7 @@ assert cache.binary(*warm.instances()[0], "sm_90", fresh=True).image
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    variables = {name: str(tmp_path_factory.mktemp("cache")) for name in ("CYTHON_CACHE_DIR", "SDCZ_CACHE_DIR")} | CLEAN
+    variables = CLEAN | {"SDCZ_CACHE_DIR": str(tmp_path_factory.mktemp("cache"))}
     variables |= {} if DRIVERS_EXTRA else {"CUDA_VISIBLE_DEVICES": ""}
 
     def run(*command, cwd="/"):
