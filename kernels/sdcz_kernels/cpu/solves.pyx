@@ -3,7 +3,6 @@
 from libc.limits cimport INT_MAX
 from libc.stdint cimport int64_t
 
-from sdcz_kernels.cpu.indexing cimport prefetch
 from sdcz_kernels.cpu.stages cimport Progress, Worker, advance, join, run_stages
 from sdcz_kernels.cpu.tasks cimport Part, Span, Task, run, typed
 from sdcz_kernels.cpu.tiles cimport SPREAD, Single, Spread, share_columns, tile_count, tile_t, tile_width
@@ -11,9 +10,6 @@ from sdcz_kernels.cpu.values cimport complex64, complex128, conjugate_if, load, 
 from sdcz_kernels.queues cimport Block, Queue
 from sdcz_kernels.triangular cimport Solve
 from sdcz_kernels.views cimport Dense, Precision, element_size
-
-cdef enum:
-    LOOKAHEAD = 16  # steps; the hardware's prefetch loses track of values that are read only in part
 
 
 cdef struct Job:
@@ -41,8 +37,6 @@ cdef inline bint _substitute(
     load(system.alpha, &alpha)
     x += column * x_step
     while step != last:
-        if step + LOOKAHEAD < last:
-            prefetch(values + step[LOOKAHEAD].diagonal - 1)
         for t in range(width):
             sums[t] = alpha * b[step.row * b_row + t * system.b.col_stride]
         while k != step.stop:
