@@ -48,8 +48,9 @@ def _plain(value: Any) -> Any:
 class Library:
     """`signatures` gives each function's arguments as letters of TYPES, and <t> in a name stands for the precision."""
 
-    def __init__(self, name: str, signatures: Mapping[str, str], precision: Precision) -> None:
-        self._library, self._signatures, self._precision = _load(name), signatures, precision
+    def __init__(self, library: str | ctypes.CDLL, signatures: Mapping[str, str], precision: Precision) -> None:
+        self._library = _load(library) if isinstance(library, str) else library
+        self._signatures, self._precision = signatures, precision
 
     def prepare(self, name: str, *args: Any) -> Action:
         """A call with its arguments already converted. An array, NumPy's or CuPy's, gives its address and is kept."""

@@ -11,7 +11,7 @@ import scipy.sparse
 from benchmarks import workloads
 from benchmarks.cases import Case, created
 from benchmarks.contests import Action, Array, Contest, Row, Side, Target, WrongAnswer
-from benchmarks.peers import cusolver_rf
+from benchmarks.peers import cudss, cusolver_rf
 from benchmarks.peers.klu import Klu
 from sdcz import cusolver, rf
 
@@ -115,7 +115,7 @@ def single(case: Case, *, solving: bool) -> Contest:
     x, given = machine.put(b), machine.put(b)
     restore = partial(machine.copy, x, given)
 
-    def side(solver: Solver | Klu, ordered: Callable[[Action], Action] = lambda action: action) -> Side:
+    def side(solver: Solver | Klu | cudss.Cudss, ordered: Callable[[Action], Action] = lambda action: action) -> Side:
         refactor, solve = ordered(solver.refactor(sequence.second)), ordered(solver.solve(x))
         undo = ordered(solver.refactor(sequence.first))
 
@@ -130,11 +130,15 @@ def single(case: Case, *, solving: bool) -> Contest:
     def vendor(algorithms: tuple[int, int]) -> Side:
         return side(_vendor(case, algorithms), partial(cusolver_rf.on_stream, case))
 
+    def successor(settings: dict[int, int]) -> Side:
+        return side(cudss.Cudss(case, sequence.first, given, settings))
+
     peers: dict[str, Callable[[], Side]] = {"klu_refactor": lambda: side(Klu(case, sequence.first, sequence.factors))}
     if case.on_gpu:
         peers = {name: partial(vendor, each) for name, each in cusolver_rf.ALGORITHMS.items()}
     floor_bytes = sequence.factor_bytes * 3 // 2 + (2 * b.nbytes if solving else 12 * sequence.first.nnz)
-    return Contest(side(_ours(case)), peers, floor_bytes)
+    rivals = {name: partial(successor, each) for name, each in cudss.ALGORITHMS.items()}
+    return Contest(side(_ours(case)), peers, floor_bytes, graphs=False, rivals=rivals)
 
 
 def batch(case: Case) -> Contest:
@@ -170,9 +174,9 @@ ROWS = [
         "rf_refactor",
         partial(single, solving=False),
         (*GRIDS, *REAL),
-        {"cuda": Target("cusolverRf", 2), "cpu": Target("KLU's refactor", 1.0)},
+        {"cuda": Target("cusolverRf", 2, "cuDSS"), "cpu": Target("KLU's refactor", 1.0)},
         "D",
     ),
-    Row("rf_solve", partial(single, solving=True), (*GRIDS, *REAL), {"cuda": Target("cusolverRf", 1.0)}, "D"),
+    Row("rf_solve", partial(single, solving=True), (*GRIDS, *REAL), {"cuda": Target("cusolverRf", 1.0, "cuDSS")}, "D"),
     Row("rf_batch", batch, REAL, {"cuda": Target(f"{MEMBERS} single cusolverRf calls", 50)}, "D"),
 ]
