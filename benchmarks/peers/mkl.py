@@ -138,7 +138,8 @@ def _exported(case: Case, handle: ctypes.c_void_p, format_: str) -> Matrix:
     _call(case, f"<t>_export_{format_}", handle, *map(ctypes.byref, (base, rows, columns, starts, stops, ind, val)))
 
     def view(address: ctypes.c_void_p, length: int, dtype: np.dtype[Any]) -> Array:
-        return np.frombuffer((ctypes.c_char * (length * dtype.itemsize)).from_address(address.value or 0), dtype)
+        memory = (ctypes.c_char * (length * dtype.itemsize)).from_address(address.value or 0)
+        return np.frombuffer(memoryview(memory), dtype)
 
     index = np.dtype(np.intc)
     ptr = np.concatenate([view(starts, 1, index), view(stops, rows.value, index)])
