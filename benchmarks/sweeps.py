@@ -74,7 +74,8 @@ def run(machine: Machine, sweep: Sweep, precision: str) -> bool:
         lost = [point.result.workload for point in own if point.result.ratio < WORST_ALLOWED]
         text = f"{name:16} ratios {min(ratios):.2f} to {max(ratios):.2f}; loses {', '.join(lost) or 'none'}"
         if sweep.grows and len(own) > 1:
-            time, memory = map(max, zip(*(growth(*pair) for pair in pairwise(own)), strict=True))
+            # Memory is judged on the last step alone, since small problems need no scratch at all.
+            time, memory = max(growth(*pair)[0] for pair in pairwise(own)), growth(*own[-2:])[1]
             text += f"; tenfold work takes at most {time:.1f} times the time and {memory:.1f} the memory"
             sound &= max(time, memory) <= MOST_GROWTH
         print(text, flush=True)
