@@ -52,8 +52,29 @@ def test_csr2csc_sorts_and_keeps_repeats_in_order(double, rng, layout):
     check_csr2csc(double, layout, rng.choice(BASES))
 
 
+@pytest.mark.backends("emulated", "cuda")
+@pytest.mark.parametrize(
+    ("shape", "full_column", "repeats"),
+    [((900, 1100), 0, 0), ((300, 600_000), 0, 0), ((6000, 500), 5500, 0), ((7000, 500), 7000, 0), ((90, 70_000), 0, 1)],
+    ids=["even", "wide", "a bin that takes a block", "a bin that fits none", "one repeat"],
+)
+@pytest.mark.parametrize("precision", [D, Z], ids=str)
+def test_csr2csc_in_bins_and_where_they_give_up(lib, rng, shape, full_column, repeats):
+    a = random_csr(rng, lib.precision, shape, 3).tolil()
+    a[:full_column, 7] = rng.uniform(1, 2, (full_column, 1))
+    a = a.tocsr()
+    if repeats:
+        row = np.diff(a.indptr).argmax()
+        a.indices[a.indptr[row] + 1] = a.indices[a.indptr[row]]
+    with tuned(bin_least_entries=0, bin_most_alike=32):
+        check_csr2csc(lib, a, base=1)
+        check_csr2csc(lib, a, action=SYMBOLIC)
+
+
 def test_coo2csr_undoes_csr2coo(double, rng, layout):
-    check_coo(double, layout, rng.choice(BASES))
+    for blocks in (0, 1000):  # a device reads through the rows, or searches them
+        with tuned(offset_read_blocks=blocks):
+            check_coo(double, layout, rng.choice(BASES))
 
 
 def test_the_sorts_of_rows_are_stable(double, rng, layout):

@@ -3,7 +3,7 @@
 from libc.stdint cimport int64_t
 
 from sdcz_kernels.queues cimport Queue
-from sdcz_kernels.triangular cimport Factorization, Pattern, Schedule
+from sdcz_kernels.triangular cimport Pattern, Schedule
 from sdcz_kernels.views cimport PLAIN, Csr, Dense, Operation, Precision, Scalar
 
 
@@ -57,7 +57,7 @@ cdef class BlockProducts:
 
 
 cdef class BlockSchedule(Schedule):
-    cdef int prepare_factor(self, Queue q, Factorization kind) except -1
+    pass
 
 
 cdef class BlockTriangular:

@@ -20,12 +20,9 @@ cdef class BlockProducts:
 cdef class BlockSchedule(Schedule):
     """A Schedule whose entries are square blocks. Its pivots are block rows, and it has no levels of its own.
 
-    The triangle is that of the whole matrix, so it takes half of each diagonal block.
+    The triangle is that of the whole matrix, so it takes half of each diagonal block. A transposed pattern
+    cannot be factored.
     """
-
-    cdef int prepare_factor(self, Queue q, Factorization kind) except -1:
-        """As `prepare_solve`, for `factor`. The pattern must not be a transposed one."""
-        raise NotImplementedError
 
 
 cdef class BlockTriangular:

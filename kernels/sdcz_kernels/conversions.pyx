@@ -29,8 +29,8 @@ cdef class Conversions:
     cdef int transpose(self, Queue q, Precision p, Csr a, Csr t, int* order) except -1:
         """t = the transpose of `a`, which has at most a.nnz entries. Its rows are sorted, and repeats keep their order.
 
-        With t.values NULL only the pattern is written. order[k], unless NULL, is the 0-based position in `a` of t's
-        k-th entry. Takes REAL16.
+        With t.values NULL only the pattern is written, and then order[k], unless NULL, is the 0-based position in `a`
+        of t's k-th entry. Takes REAL16.
         """
         raise NotImplementedError
 

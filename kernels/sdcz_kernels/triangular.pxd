@@ -32,6 +32,7 @@ cdef class Schedule:
 
     cdef int find_levels(self, Queue q) except -1
     cdef int prepare_solve(self, Queue q) except -1
+    cdef int prepare_factor(self, Queue q, Factorization kind) except -1
     cdef int solve(self, Queue q, Precision p, const Solve* system, int* pivot) except -1
     cdef int factor(
         self, Queue q, Precision p, Factorization kind, void* values, Boost boost, int* pivot

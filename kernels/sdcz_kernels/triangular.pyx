@@ -17,6 +17,10 @@ cdef class Schedule:
         """Do what is left of the analysis for `solve`, which must follow it. Costs nothing the second time."""
         raise NotImplementedError
 
+    cdef int prepare_factor(self, Queue q, Factorization kind) except -1:
+        """The same for `factor`. Unless its entries are blocks, a schedule is then ready for either kind."""
+        return 0
+
     cdef int solve(self, Queue q, Precision p, const Solve* system, int* pivot) except -1:
         """Solve triangle x = alpha b for every column. b and x may be the same memory."""
         raise NotImplementedError

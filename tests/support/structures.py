@@ -315,8 +315,10 @@ def sweep_structures(lib, rng):
         with_repeats(rng, precision, [3, 0, 40, 4000, *rng.integers(0, 9, 30)], 50),
         random_csr(rng, precision, (40, 40)),
     )
-    with tuned(scan_single_block=0, scan_threads=32, strip_least_width=16):
+    with tuned(scan_single_block=0, scan_threads=32, strip_least_width=16, offset_read_blocks=0):
         check_csr2csc(lib, a, base=1)
+        with tuned(bin_least_entries=0):
+            check_csr2csc(lib, small)
         check_csru2csr(lib, rng, a)
         check_to_dense(lib, a)
         check_from_dense(lib, small.toarray()[:20])
@@ -337,6 +339,8 @@ def sweep_halves_of_structures(lib, a, small):
     check_prune(lib, small, percentage=25)
     check_prune(lib, small.toarray(), 0.75)
     check_csr2csc_ex(lib, a, HALF, HALF)
+    with tuned(bin_least_entries=0):
+        check_csr2csc_ex(lib, small, HALF, HALF)
 
 
 def check_csr2csc_ex(lib, a, source, target):

@@ -4,7 +4,7 @@ from sdcz._routines.analysis cimport Form, Plan, new_plan
 from sdcz._routines.incomplete cimport require_order
 from sdcz._routines.operands cimport oriented
 from sdcz._routines.triangular cimport set_aside, solve_form
-from sdcz_kernels.blocks cimport Blocking, BlockSchedule, block_triangular, flipped
+from sdcz_kernels.blocks cimport Blocking, block_triangular, flipped
 from sdcz_kernels.queues cimport Queue
 from sdcz_kernels.triangular cimport IC0, ILU0, Factorization, Schedule, Solve
 from sdcz_kernels.views cimport ADJOINT, is_complex
@@ -31,8 +31,7 @@ cdef Schedule schedule_of(Queue q, Plan plan, dict schedules, Form form, Blockin
 
 cdef Schedule factor_schedule(Queue q, Plan plan, dict schedules, Factorization kind, Blocking block):
     cdef Schedule schedule = schedule_of(q, plan, schedules, LOWER, block)
-    if isinstance(schedule, BlockSchedule):
-        (<BlockSchedule>schedule).prepare_factor(q, kind)
+    schedule.prepare_factor(q, kind)
     return schedule
 
 

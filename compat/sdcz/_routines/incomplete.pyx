@@ -24,7 +24,7 @@ cdef int analyse(Call call, Csr a, Analysis info) except -1:
     cdef Queue q = call.queue()
     cdef Plan plan = new_plan(call, a, LOWER)
     require_order(plan, a)
-    plan.schedule(q, LOWER)
+    plan.schedule(q, LOWER).prepare_factor(q, ILU0)
     plan.record_pivot(q, plan.pattern.missing_diagonal)
     q.synchronize()  # so that any stream may use the analysis next
     return info.adopt(q, plan)
@@ -35,6 +35,7 @@ cdef int factor(Call call, Factorization kind, Form form, Csr a, Analysis info) 
     cdef Plan plan = info.plan_for(call, a, form)
     require_order(plan, a)
     cdef Schedule schedule = plan.schedule(q, form)
+    schedule.prepare_factor(q, kind)
     info.adopt(q, plan)
     return schedule.factor(q, call.precision, kind, a.values, info.boost, plan.pivot_cell())
 

@@ -5,7 +5,7 @@ from sdcz._routines.handles cimport HERMITIAN, SYMMETRIC
 from sdcz._routines.incomplete cimport cholesky_form
 from sdcz._routines.operands cimport oriented
 from sdcz_kernels.queues cimport Queue
-from sdcz_kernels.triangular cimport Schedule, Solve
+from sdcz_kernels.triangular cimport IC0, ILU0, Schedule, Solve
 from sdcz_kernels.views cimport ADJOINT, PLAIN, element_size, is_complex
 
 from sdcz._core.errors import Refusal
@@ -32,9 +32,11 @@ cdef int analyse(Call call, int operation, Descriptor descr, Csr a, Analysis inf
     cdef Queue q = call.queue()
     cdef Plan plan = new_plan(call, a, solve_form(operation, descr))
     if descr.type == SYMMETRIC or descr.type == HERMITIAN:  # no solve takes these, but csric0 does
-        plan.schedule(q, cholesky_form(descr))
+        plan.schedule(q, cholesky_form(descr)).prepare_factor(q, IC0)
     else:
         plan.schedule(q, plan.form).prepare_solve(q)
+        if plan.form.lower and not track_pivots:  # csrsv's analysis serves csrilu0 too
+            plan.schedule(q, plan.form).prepare_factor(q, ILU0)
     if track_pivots:
         plan.record_pivot(q, -1 if descr.unit else plan.pattern.missing_diagonal)
     q.synchronize()  # so that any stream may use the analysis next
@@ -76,6 +78,7 @@ cdef int levels(Call call, Analysis info, Output count, Output offsets, Output r
     cdef Plan plan = info.finished()
     cdef Schedule schedule = plan.schedule(call.queue(), plan.form)
     schedule.find_levels(call.queue())
+    call.queue().synchronize()  # so that any stream may read them
     call.put(count, schedule.levels)
     call.lend(offsets, schedule.level_ptr, schedule.levels + 1)
     return call.lend(rows, schedule.level_rows, plan.pattern.rows)

@@ -16,9 +16,6 @@ cdef class HostBlockSchedule(BlockSchedule):
     cdef int prepare_solve(self, Queue q) except -1:
         return 0
 
-    cdef int prepare_factor(self, Queue q, Factorization kind) except -1:
-        return 0
-
     cdef int solve(self, Queue q, Precision p, const Solve* system, int* pivot) except -1:
         cdef int row = block_solves.solve(p, graph_of(self.pattern), self.lower, self.block, system)
         if pivot != NULL:

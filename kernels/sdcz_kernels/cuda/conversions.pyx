@@ -4,6 +4,7 @@
 from libc.stdint cimport int64_t
 
 from sdcz_kernels.conversions cimport Conversions, Payload, bounded
+from sdcz_kernels.cuda.binning cimport transpose_in_bins
 from sdcz_kernels.cuda.runtime cimport Kernel, cover, pack, streaming
 from sdcz_kernels.cuda.segments cimport shares, sort_segments
 from sdcz_kernels.cuda.sorting cimport Listing, Scan, point_at_keys, radix_sort, run_scan, word_variant
@@ -36,16 +37,19 @@ cdef class CudaConversions(Conversions):
     cdef int transpose(self, Queue q, Precision p, Csr a, Csr t, int* order) except -1:
         a = bounded(a)
         a.capacity = min(a.capacity, t.capacity)
+        cdef int size = element_size(p)
+        cdef const void* wide = NULL
+        if t.values == NULL:
+            a.values, t.values, size = NULL, order, sizeof(int)
+        elif size > 8:
+            wide, a.values, size = a.values, NULL, sizeof(int)
+        # The radix sort is always launched, since only the device knows whether the bins gave up.
+        cdef Block binned = transpose_in_bins(q, a, t, size, wide)
+        cdef const int* wanted = <int*>NULL if binned is None else <int*>binned.data
         cdef Block columns = q.scratch(sizeof(int) * a.capacity)
-        cdef Listing result = Listing(<int*>columns.data, <int*>t.ind, t.values)
-        if t.values != NULL or order == NULL:
-            radix_sort(q, a, NULL, t.base, result, element_size(p))
-        if order != NULL:
-            self.identity(q, order, a.capacity)
-            a.values = result.words = order
-            radix_sort(q, a, NULL, t.base, result, sizeof(int))
-        a.ind = result.keys
-        return point_at_keys(q, a, t)
+        radix_sort(q, a, NULL, t.base, Listing(<int*>columns.data, <int*>t.ind, t.values, wide), size, wanted)
+        a.ind = <int*>columns.data
+        return point_at_keys(q, a, t, wanted)
 
     cdef int to_dense(self, Queue q, Precision p, Csr a, Dense d) except -1:
         if a.rows == 0 or a.cols == 0:
@@ -70,7 +74,7 @@ cdef class CudaConversions(Conversions):
         cdef Block ptr = q.scratch(sizeof(int) * (<size_t>buckets + 1))
         cdef Csr pairs = Csr(payload, NULL, major, length, 0, buckets, length, 0)
         cdef Csr rows = Csr(NULL, <int*>ptr.data, minor, length, buckets, 0, length, 0)
-        radix_sort(q, pairs, minor, 0, Listing(major, minor, payload), sizeof(int))
+        radix_sort(q, pairs, minor, 0, Listing(major, minor, payload, NULL), sizeof(int))
         point_at_keys(q, pairs, rows)
         return sort_segments(q, rows, Payload(payload, sizeof(int)), NULL)
 

@@ -12,6 +12,12 @@ cdef struct Triangle:
     bint lower
 
 
+cdef struct Depth:
+    int deepest
+    int dependencies  # less one
+    int longest
+
+
 cdef class Cells:
     cdef Block block
     cdef void* ticket

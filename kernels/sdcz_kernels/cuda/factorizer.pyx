@@ -7,9 +7,12 @@ from sdcz_kernels.views cimport element_size
 
 from sdcz_kernels.cuda.tuning import TUNING
 
-cdef Kernel SEAT_ROWS = Kernel("levels.cu", "seat_rows")
+cdef Kernel SEAT_ROWS = Kernel("factor.cu", "seat_rows")
 cdef Kernel FACTOR = Kernel("factor.cu", "factor<{V}<{T}>>", ("Lu", "Cholesky"))  # in the order of Factorization
 cdef Kernel REORDER = Kernel("factor.cu", "reorder<{T}>")
+
+cdef enum:
+    SEAT_BYTES = 16
 
 
 cdef class Factorizer:
@@ -26,9 +29,9 @@ cdef class Factorizer:
         cdef int gap = 32 // lanes if lanes < 32 else 0  # a warp with one row cannot hold two levels
         self.triangle, self.nnz, self.levels, self.lanes = triangle, nnz, levels, lanes
         self.seat_count = rows + <int64_t>gap * levels
-        self.seats = q.allocate(sizeof(int) * self.seat_count)
+        self.seats = q.allocate(SEAT_BYTES * self.seat_count)
         q.fill(self.seats.data, 0xFF, self.seats.size)
-        return SEAT_ROWS.run(q, cover(rows), pack(order, level_of, triangle.rows, gap, self.seats.data))
+        return SEAT_ROWS.run(q, cover(rows), pack(triangle, order, level_of, gap, self.seats.data))
 
     cdef int factor(self, Queue q, Precision p, Factorization kind, void* values, Boost boost, int* pivot) except -1:
         cdef size_t size = self.nnz * element_size(p)

@@ -1,4 +1,4 @@
-from sdcz_kernels.cuda.dataflow cimport Triangle
+from sdcz_kernels.cuda.dataflow cimport Depth, Triangle
 from sdcz_kernels.queues cimport Block, Queue
 from sdcz_kernels.triangular cimport Solve
 from sdcz_kernels.views cimport Precision
@@ -16,7 +16,6 @@ cdef class Solver:
     cdef Block block
     cdef Triangle triangle
     cdef Layout layout
-    cdef int levels
 
-    cdef int lay_out(self, Queue q, Triangle triangle, const int* order, int levels) except -1
+    cdef int lay_out(self, Queue q, Triangle triangle, const int* level_of, Depth depth) except -1
     cdef int solve(self, Queue q, Precision p, const Solve* system, int* pivot) except -1

@@ -13,6 +13,7 @@ cdef struct RadixPass:
     const int* tags
     int* top_rows
     int* counts
+    const int* wanted
     int tag_base
     int tile
     int shift
@@ -26,7 +27,7 @@ cdef enum:
 WORDS = ("unsigned short", "unsigned", "uint64", "Complex<double>")  # anything of 2, 4, 8 and 16 bytes
 cdef Kernel SCAN = Kernel("scan.cu", "scan_counts")
 cdef Kernel COUNT_DIGITS = Kernel("sort.cu", "count_digits")
-cdef Kernel PLACE_DIGITS = Kernel("sort.cu", "place_digits<{V}>", WORDS)
+cdef Kernel PLACE_DIGITS = Kernel("sort.cu", "place_digits<{V}>", WORDS[:3])
 cdef Kernel KEY_OFFSETS = Kernel("sort.cu", "key_offsets")
 
 
@@ -64,14 +65,17 @@ cdef int scan(Queue q, int* data, int64_t count) except -1:
 cdef Listing listing_at(char* room, int64_t length, int size) noexcept:
     cdef int* keys = <int*>(room + length * size)
     cdef void* words = room if size else NULL
-    return Listing(keys, keys + length, words)
+    return Listing(keys, keys + length, words, NULL)
 
 
-cdef int radix_sort(Queue q, Csr a, const int* tags, int tag_base, Listing result, int size) except -1:
-    """Sort the entries of `a` by their indices, stably, each with its tag and its value of `size` bytes.
+cdef int radix_sort(
+    Queue q, Csr a, const int* tags, int tag_base, Listing result, int size, const int* wanted=NULL
+) except -1:
+    """Sort the entries of `a` by their indices, stably, each with its tag and its value of up to 8 bytes.
 
     With no pointers, `a` is a list as long as its capacity. With no tags, an entry's tag is `tag_base` plus its row,
-    or in a list its position. Each array of `result` may be the one that it is sorted from.
+    or in a list its position. Each array of `result` may be the one that it is sorted from. A value of 4 bytes
+    that `a` lacks is the entry's position. Nothing is written if `wanted` points to a 0 on the device.
     """
     if a.capacity == 0:
         return 0
@@ -80,17 +84,19 @@ cdef int radix_sort(Queue q, Csr a, const int* tags, int tag_base, Listing resul
     cdef int bits = (<object>max(a.cols - 1, 1)).bit_length(), variant = word_variant(size or 4), left
     cdef bint in_place = result.keys == a.ind or result.tags == tags or (size and result.words == a.values)
     cdef int passes = max(ceil_div(bits, DIGIT_BITS), 1 + in_place), width = ceil_div(bits, passes)
-    cdef int tile = TUNING.RADIX_THREADS * (TUNING.RADIX_ITEMS // 2 if size > 8 else TUNING.RADIX_ITEMS)
+    cdef int tile = TUNING.RADIX_THREADS * TUNING.RADIX_ITEMS
     cdef int64_t tiles = ceil_div(a.capacity, tile), cells = tiles << width, length = ceil_div(a.capacity, 64) * 64
     cdef int64_t listing = length * (8 + size), chain = chain_bytes(cells)
     cdef int spares = (passes > 1) + in_place * (passes % 2)
     cdef Block scratch = q.scratch(spares * listing + chain + sizeof(int) * (cells + tiles + 1))
     cdef char* chain_words = scratch.data + spares * listing
     cdef int* counts = <int*>(chain_words + chain)
-    cdef RadixPass radix = RadixPass(a, tags, counts + cells, counts, tag_base, tile, 0, width)
+    cdef RadixPass radix = RadixPass(a, tags, counts + cells, counts, wanted, tag_base, tile, 0, width)
     cdef Listing target
     for left in reversed(range(passes)):  # the passes alternate so that the last one writes the result
         target = result
+        if left:
+            target.wide = NULL
         if left % 2 or (in_place and left == passes - 1):
             target = listing_at(scratch.data + (1 - left % 2) * listing, length, size)
         COUNT_DIGITS.run(q, Shape(tiles, 256, 0), pack(radix, chain_words, chain // 8))
@@ -101,16 +107,17 @@ cdef int radix_sort(Queue q, Csr a, const int* tags, int tag_base, Listing resul
     return 0
 
 
-cdef int point_at_keys(Queue q, Csr sorted_keys, Csr t) except -1:
+cdef int point_at_keys(Queue q, Csr sorted_keys, Csr t, const int* wanted=NULL) except -1:
     """Write t's pointers, so that its row r has the entries whose index is r, of a matrix that `radix_sort` sorted."""
     cdef Shape shape = Shape(ceil_div(<int64_t>t.rows + 1, 256 * TUNING.OFFSET_ITEMS), 256, 0)
-    return KEY_OFFSETS.run(q, shape, pack(sorted_keys, t))
+    cdef int keys = TUNING.offset_read_keys if shape.blocks >= TUNING.offset_read_blocks else 0
+    return KEY_OFFSETS.run(q, shape, pack(sorted_keys, t, wanted, <int>(256 * TUNING.OFFSET_ITEMS * keys)))
 
 
 cdef int sort_positions(Queue q, const int* keys, int count, int largest, int* sorted_keys, int* order) except -1:
     """Sort keys of 0 to `largest`, stably: sorted_keys[i] = keys[order[i]]."""
     cdef Csr listed = Csr(NULL, NULL, keys, count, 0, min(<int64_t>largest + 1, 0x7FFFFFFF), count, 0)
-    return radix_sort(q, listed, NULL, 0, Listing(sorted_keys, order, NULL), 0)
+    return radix_sort(q, listed, NULL, 0, Listing(sorted_keys, order, NULL, NULL), 0)
 
 
 cdef int key_offsets(Queue q, const int* sorted_keys, int count, int limit, int* offsets) except -1:

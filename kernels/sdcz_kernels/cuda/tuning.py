@@ -39,13 +39,16 @@ class Tuning:
     LEVEL_BATCH = 4  # dependencies that a thread polls at once
 
     # Triangular solves
-    SOLVE_THREADS = 256  # more would fight over the issue slots while they poll
-    solve_lookahead = 8  # levels in flight: enough to hide the loads, since more only adds polling
+    SOLVE_THREADS = 1024  # and the slots of a tile; 512 is 8% slower
+    SOLVE_WIDE_THREADS = 512  # double complex needs more registers
+    SOLVE_NAP = 50  # ns
+    solve_band_bits = 3  # a band has at most 2^this levels,
+    solve_band_slots = 60_000  # and about this many slots, so that two bands are resident
     solve_panel = 32  # right-hand sides in one launch
 
     # Incomplete factorizations
     FACTOR_THREADS = 128
-    FACTOR_BLOCKS = 8
+    FACTOR_BLOCKS = 6  # 8 would spill
     FACTOR_BATCH = 4  # pieces of earlier rows that are loaded at once
     factor_level_threads = 4096  # rows get more lanes than they need while a level stays below this
     factor_lookahead = 8
@@ -146,9 +149,11 @@ class Tuning:
 
     # Sorting and scanning
     RADIX_THREADS = 512
-    RADIX_ITEMS = 8  # entries to a thread; half as many if their values take 16 bytes
+    RADIX_ITEMS = 8  # entries to a thread
     RADIX_BLOCKS = 2
     OFFSET_ITEMS = 4
+    offset_read_blocks = 512  # from so many on, memory traffic counts for more than latency,
+    offset_read_keys = 32  # and all keys are read where a row has no more than these
     scan_single_block = 16384
     scan_threads = 512
     SCAN_ITEMS = 8
@@ -158,6 +163,16 @@ class Tuning:
 
     # Conversions, and sums and products of sparse matrices
     SHARE_ITEMS = 8  # entries to a thread
+    BIN_THREADS = 512
+    BIN_ITEMS = 12  # entries to a thread, so a larger bin than these hold sends a transpose to the radix sort
+    BIN_BLOCKS = 2
+    BIN_FILL_BLOCKS = 4
+    bin_blocks = 32  # for each multiprocessor; more would only add to the cost of giving up
+    bin_most_alike = 20  # bins among 32 adjacent entries
+    bin_entries = 768  # the most in an average bin
+    bin_span = 5120  # entries and columns to a block
+    bin_least_entries = 1 << 21  # a smaller matrix does not repay the launches
+    bin_most_column = 64  # entries on average
     strip_least_blocks = 1  # for each multiprocessor; a dense matrix with fewer is cut into strips
     strip_least_width = 1024
     SUM_ITEMS = 15  # odd, so that the threads' walks start in different banks

@@ -53,15 +53,6 @@ struct Prefix {
     Integer before, total;
 };
 
-template <typename Integer>
-__device__ inline Integer running_sum(Integer a) {
-    for (int distance = 1; distance < 32; distance *= 2) {
-        const Integer below = __shfl_up_sync(WARP, a, distance);
-        if (lane_id() >= distance) a += below;
-    }
-    return a;
-}
-
 // The sums of `a`, which is the same in all lanes of a warp, over the earlier warps and over the block.
 template <typename Integer>
 __device__ inline Prefix<Integer> over_warps(Integer a) {
@@ -69,14 +60,14 @@ __device__ inline Prefix<Integer> over_warps(Integer a) {
     __syncthreads();  // an earlier call may still be reading
     if (lane_id() == 0) of_warp[threadIdx.x / 32] = a;
     __syncthreads();
-    const Integer through = running_sum(lane_id() < blockDim.x / 32 ? of_warp[lane_id()] : Integer(0));
+    const Integer through = warp_prefix(lane_id() < blockDim.x / 32 ? of_warp[lane_id()] : Integer(0));
     return {__shfl_sync(WARP, through, threadIdx.x / 32) - a, __shfl_sync(WARP, through, 31)};
 }
 
 // The sums of `a` over the earlier threads and over the block.
 template <typename Integer>
 __device__ inline Prefix<Integer> over_threads(Integer a) {
-    const Integer through = running_sum(a);
+    const Integer through = warp_prefix(a);
     const Prefix<Integer> warps = over_warps(__shfl_sync(WARP, through, 31));
     return {warps.before + through - a, warps.total};
 }

@@ -18,6 +18,21 @@ struct Boost {
     Scalar<T> value;
 };
 
+// Where a row's entries are, so that it starts with one trip to memory. An empty seat has all bits set.
+struct __align__(16) Seat {
+    int row;  // its complement if the row has no diagonal entry
+    int start, diagonal, end;
+};
+
+// Spreads the rows, which are sorted by level, over warps of `per_warp` rows so that no warp holds two levels.
+__global__ void seat_rows(Triangle t, const int* rows, const int* levels, int per_warp, Seat* seats) {
+    const int64 at = thread_id();
+    if (at >= t.rows) return;
+    const int row = rows[at];
+    const int2 split = t.split[row];
+    seats[at + int64(levels[at]) * per_warp] = {split.x < split.y ? row : ~row, t.ptr[row], split.x, t.ptr[row + 1]};
+}
+
 // The row in work, as one lane of its group sees it. An empty seat has no entries.
 template <typename T>
 struct Row {
@@ -27,18 +42,26 @@ struct Row {
     bool has_diagonal;
     int lane, lanes;
 
-    __device__ int find(int column, int first, int last) const {
-        const int at = lower_bound(columns, first, last, column);
-        return at < last && columns[at] == column ? at : -1;
+    // Where each of the columns is, or -1. The searches run in step, so their loads overlap.
+    template <int Count>
+    __device__ void find(const int (&wanted)[Count], int (&places)[Count]) const {
+        for (int& at : places) at = 0;
+        for (int left = count; left > 1; left -= left / 2) {
+#pragma unroll
+            for (int i = 0; i < Count; ++i)
+                if (columns[places[i] + left / 2] <= wanted[i]) places[i] += left / 2;
+        }
+#pragma unroll
+        for (int i = 0; i < Count; ++i)
+            if (wanted[i] < 0 || columns[places[i]] != wanted[i]) places[i] = -1;
     }
 };
 
 // Part of the earlier row that the row's entry number `entry` stands for; `entry` is -1 when there is none left.
 struct Piece {
     int entry;
-    int rest;  // entries of that row from this piece on
-    bool opens;
-    int target;  // where this lane's column is in the row in work, or -1
+    int rest;    // entries of that row from this piece on
+    int target;  // where this lane's column is in the row in work, or -1; the pivot's is `entry`
 };
 
 // Subtracts multiples of the earlier rows of U, each of which starts with its pivot.
@@ -46,18 +69,18 @@ template <typename T>
 struct Lu {
     using Value = T;
     T multiplier{};
+    int last_entry = -1;
 
-    __device__ static int end(const Triangle& t, int row) { return t.ptr[row + 1]; }
+    __device__ static int end(const Seat& seat) { return seat.end; }
+    __device__ static int shared_start(const Seat& seat) { return seat.diagonal; }
     __device__ static int2 shared_part(const Triangle& t, int row) { return make_int2(t.split[row].x, t.ptr[row + 1]); }
-    __device__ static int target(const Row<T>& row, int entry, int column) { return row.find(column, entry + 1, row.count); }
 
-    __device__ void apply(const Row<T>& row, const Piece& piece, T theirs) {
+    // `own` and `mine` are the row's values at the piece's entry and target.
+    __device__ void apply(const Row<T>& row, const Piece& piece, T own, T mine, T theirs) {
         const T pivot = shuffle(theirs, 0, row.lanes);
-        const bool opens = piece.entry >= 0 && piece.opens;
-        if (opens) multiplier = row.values[piece.entry] / pivot;
-        __syncwarp();  // all have read the entry
-        if (opens && row.lane == 0) row.values[piece.entry] = multiplier;
-        if (piece.target >= 0) row.values[piece.target] = multiply_add(-multiplier, theirs, row.values[piece.target]);
+        if (piece.entry != last_entry && piece.entry >= 0) multiplier = own / pivot;
+        last_entry = piece.entry;
+        if (piece.target >= 0) row.values[piece.target] = piece.target == piece.entry ? multiplier : multiply_add(-multiplier, theirs, mine);
     }
 
     // Settles the pivot in the group's first lane, and says there whether it will do.
@@ -76,16 +99,16 @@ struct Cholesky {
     using Value = T;
     T share{};
 
-    __device__ static int end(const Triangle& t, int row) { return t.split[row].y; }
+    __device__ static int end(const Seat& seat) { return seat.diagonal + (seat.row >= 0); }
+    __device__ static int shared_start(const Seat& seat) { return seat.start; }
     __device__ static int2 shared_part(const Triangle& t, int row) { return make_int2(t.ptr[row], t.split[row].y); }
-    __device__ static int target(const Row<T>& row, int entry, int column) { return row.find(column, 0, entry); }
 
-    __device__ void apply(const Row<T>& row, const Piece& piece, T theirs) {
-        if (piece.target >= 0) share = multiply_add(row.values[piece.target], conjugate(theirs), share);
+    __device__ void apply(const Row<T>& row, const Piece& piece, T own, T mine, T theirs) {
+        if (piece.target >= 0 && piece.target != piece.entry) share = multiply_add(mine, conjugate(theirs), share);
         const Real<T> pivot = shuffle(real_part(theirs), (piece.rest - 1) & (row.lanes - 1), row.lanes);
         const T sum = __any_sync(WARP, !is_zero(share)) ? group_sum(share, row.lanes) : T{};
         if (piece.entry < 0 || piece.rest > row.lanes) return;
-        if (row.lane == 0) row.values[piece.entry] = (row.values[piece.entry] - sum) / pivot;
+        if (row.lane == 0) row.values[piece.entry] = (own - sum) / pivot;
         share = T{};
     }
 
@@ -110,12 +133,12 @@ __device__ inline void eliminate(const Triangle& t, const Row<T>& row, int top, 
         Piece pieces[FACTOR_BATCH];
         const Cell<T>* sources[FACTOR_BATCH];
         Cell<T> cells[FACTOR_BATCH];
-        int columns[FACTOR_BATCH];
+        int columns[FACTOR_BATCH], targets[FACTOR_BATCH];
 #pragma unroll
         for (int i = 0; i < FACTOR_BATCH; ++i) {
             const int first = shuffle(part.x, nth, row.lanes) + offset, rest = shuffle(part.y, nth, row.lanes) - first;
             const bool takes = nth < count && row.lane < rest;
-            pieces[i] = {nth < count ? top + nth : -1, rest, offset == 0, -1};
+            pieces[i] = {nth < count ? top + nth : -1, rest};
             sources[i] = posted + first + row.lane;
             cells[i] = Cell<T>::expecting(takes);
             columns[i] = takes ? t.ind[first + row.lane] : -1;
@@ -123,54 +146,65 @@ __device__ inline void eliminate(const Triangle& t, const Row<T>& row, int top, 
             else ++nth, offset = 0;
         }
         poll_all(cells, sources);
-#pragma unroll
-        for (int i = 0; i < FACTOR_BATCH; ++i)
-            if (columns[i] >= 0) pieces[i].target = Method::target(row, pieces[i].entry, columns[i]);
+        row.find(columns, targets);
 #pragma unroll
         for (int i = 0; i < FACTOR_BATCH; ++i) {
-            if (!__any_sync(WARP, pieces[i].entry >= 0)) break;
+            const Piece piece{pieces[i].entry, pieces[i].rest, targets[i]};
+            if (i && !__any_sync(WARP, piece.entry >= 0)) break;
+            const T own = piece.entry >= 0 ? row.values[piece.entry] : T{}, mine = piece.target >= 0 ? row.values[piece.target] : T{};
+            __syncwarp();  // all have read the entry
             while (__any_sync(WARP, cells[i].blank())) {
                 keep_waiting();
                 poll_all(cells, sources);
             }
-            method.apply(row, pieces[i], cells[i].value());
+            method.apply(row, piece, own, mine, cells[i].value());
             __syncwarp();  // the next piece reads what other lanes wrote
         }
     }
 }
 
+// Factors the row and posts what later rows need of it. Returns, in the group's first lane, whether its pivot will do.
+template <typename Method, typename T>
+__device__ inline bool factor_row(const Triangle& t, const Seat& seat, const Row<T>& row, const Boost<T>& boost, Cell<T>* posted) {
+    for (int first = 0; __any_sync(WARP, first < row.below); first += row.lanes) eliminate<Method>(t, row, first, posted);
+    const bool sound = Method::close(row, boost);
+    __syncwarp();  // the pivot is settled
+    for (int k = Method::shared_start(seat) - seat.start + row.lane; k < row.count; k += row.lanes)
+        posted[seat.start + k].publish(row.values[k]);
+    return sound;
+}
+
 template <typename Method, typename T = typename Method::Value>
 __global__ void __launch_bounds__(FACTOR_THREADS, sizeof(T) > 8 ? FACTOR_BLOCKS * 3 / 4 : FACTOR_BLOCKS)
-factor(Triangle t, const int* seats, int64 seat_count, int lanes, T* values, Boost<T> boost, Cell<T>* posted,
+factor(Triangle t, const Seat* seats, int64 seat_count, int lanes, T* values, Boost<T> boost, Cell<T>* posted,
        unsigned* ticket, unsigned* pivot) {
     __shared__ T kept_values[FACTOR_THREADS * KEPT];
     __shared__ int kept_columns[FACTOR_THREADS * KEPT];
     const int lane = threadIdx.x & (lanes - 1), kept = (threadIdx.x - lane) * KEPT;
     const int groups = FACTOR_THREADS / lanes, group = threadIdx.x / lanes;
     for (int64 top; (top = int64(draw(ticket)) * groups) < seat_count;) {
-        const int index = top + group < seat_count ? seats[top + group] : -1;
-        int start = 0, end = 0;
-        int2 split = make_int2(0, 0), part = make_int2(0, 0);
-        if (index >= 0) start = t.ptr[index], end = Method::end(t, index), split = t.split[index], part = Method::shared_part(t, index);
-        Row<T> row{t.ind + start, values + start, end - start, split.x - start, split.x < split.y, lane, lanes};
+        const Seat seat = top + group < seat_count ? seats[top + group] : Seat{-1, -1, -1, -1};
+        const int start = seat.start;
+        Row<T> row{t.ind + start, values + start, Method::end(seat) - start, seat.diagonal - start, seat.row >= 0, lane, lanes};
         const bool fits = row.count <= KEPT * lanes;
-        if (fits) {
 #pragma unroll
-            for (int i = 0; i < KEPT; ++i) {
-                const int k = lane + i * lanes;
-                if (k < row.count) kept_columns[kept + k] = t.ind[start + k], kept_values[kept + k] = values[start + k];
-            }
-            row.columns = kept_columns + kept, row.values = kept_values + kept;
+        for (int i = 0; i < KEPT; ++i) {
+            const int k = lane + i * lanes;
+            if (fits && k < row.count) kept_columns[kept + k] = t.ind[start + k], kept_values[kept + k] = values[start + k];
         }
         __syncwarp();
 
-        for (int first = 0; __any_sync(WARP, first < row.below); first += lanes) eliminate<Method>(t, row, first, posted);
-        const bool sound = Method::close(row, boost);
-        __syncwarp();  // the pivot is settled
-        for (int k = part.x - start + lane; k < part.y - start; k += lanes) posted[start + k].publish(row.values[k]);
+        bool sound;
+        if (__all_sync(WARP, fits)) {  // a copy of the code that knows which memory it works in
+            row.columns = kept_columns + kept, row.values = kept_values + kept;
+            sound = factor_row<Method>(t, seat, row, boost, posted);
+        } else {
+            if (fits) row.columns = kept_columns + kept, row.values = kept_values + kept;
+            sound = factor_row<Method>(t, seat, row, boost, posted);
+        }
         if (fits)
-            for (int k = lane; k < row.count; k += lanes) values[start + k] = row.values[k];
-        if (pivot && index >= 0 && lane == 0 && !sound) atomicMin(pivot, unsigned(index));
+            for (int k = lane; k < row.count; k += lanes) values[start + k] = kept_values[kept + k];
+        if (pivot && start >= 0 && lane == 0 && !sound) atomicMin(pivot, unsigned(max(seat.row, ~seat.row)));
     }
 }
 

@@ -1,51 +1,116 @@
-// Builds the Layout of slots.cuh from the rows in level order, which are packed in independent groups.
+// Builds the Layout of slots.cuh. The rows are sorted by band, which is a run of levels, and keep their own order
+// within a band. That list is cut into tiles that fit a block, and each tile is sorted by level. So a tile holds
+// neighbouring rows of several levels, and most chains of dependent rows stay inside one block for a while.
 #include "slots.cuh"
 
-constexpr int GROUP = 256;
+// Mirrors the struct in solver.pyx.
+struct Tiling {
+    const int* levels;  // by row
+    int* order;         // the list; until it is cut, as positions in a serial solve
+    int* offsets;       // by place in the list: its band, then its room, then the room before it, then its slot
+    int* starts;        // by tile: its first place; 0 after the last tile
+    int* blocks;        // by tile: how many it fills, which is one unless its rows pack badly; then those before it
+    int band_bits, room;
+};
 
-// A warp packs one group. offsets[at] = the row's first slot within the group; warps[group] = how many that fills.
-__global__ void pack_rows(Triangle t, const int* order, int* offsets, int* warps) {
-    const int64 group = thread_id() / 32, top = group * GROUP + lane_id();
-    if (group * GROUP >= t.rows) return;
-    int lanes[GROUP / 32], used = 0;
-#pragma unroll
-    for (int i = 0; i < GROUP / 32; ++i) lanes[i] = top + 32 * i < t.rows ? lanes_for(t.strict(order[top + 32 * i])) : 0;
-#pragma unroll
-    for (int i = 0; i < GROUP / 32; ++i) {
-        int start = used + warp_prefix(lanes[i]) - lanes[i];
-        // The first row that would straddle two warps moves up, and all after it with it.
-        while (const unsigned straddling = __ballot_sync(WARP, start % 32 + lanes[i] > 32)) {
-            const int owner = __ffs(straddling) - 1, gap = 32 - shuffle(start, owner) % 32;
-            if (lane_id() >= owner) start += gap;
-        }
-        if (lanes[i]) offsets[top + 32 * i] = start;
-        used = shuffle(start + lanes[i], 31);
-    }
-    if (lane_id() == 0) warps[group] = (used + 31) / 32;
+__device__ inline int nth_row(const Triangle& t, int nth) { return t.lower ? nth : t.rows - 1 - nth; }
+
+__global__ void find_bands(Triangle t, Tiling tiling) {
+    const int64 nth = thread_id();
+    if (nth < t.rows) tiling.offsets[nth] = tiling.levels[nth_row(t, nth)] >> tiling.band_bits;
 }
 
-// `warps` has been scanned.
-__global__ void number_rows(const int* order, int rows, const int* warps, int* offsets, int* slot_of) {
+// The room of a row is its share of a warp that is filled with rows like it.
+__global__ void find_room(Triangle t, Tiling tiling) {
     const int64 at = thread_id();
-    if (at < rows) slot_of[order[at]] = offsets[at] += 32 * warps[at / GROUP];
+    if (at >= t.rows) return;
+    const int row = tiling.order[at] = nth_row(t, tiling.order[at]), fitting = 32 / lanes_for(t.strict(row));
+    tiling.offsets[at] = (31 + fitting) / fitting;
+}
+
+__global__ void cut_tiles(int rows, Tiling tiling) {
+    const int64 at = thread_id();
+    if (at >= rows) return;
+    const int tile = tiling.offsets[at] / tiling.room;
+    if (at && tile != tiling.offsets[at - 1] / tiling.room) tiling.starts[tile] = at;
+    if (at == rows - 1) tiling.starts[tile + 1] = rows;
+}
+
+// Bitonic, with a key to each of the block's first `count` threads and greater ones in the others.
+__device__ inline int sort_block(int key, int count) {
+    __shared__ int keys[SOLVE_THREADS];
+    for (int run = 2; run < 2 * count; run *= 2) {
+        for (int distance = run / 2; distance; distance /= 2) {
+            int other;
+            if (distance < 32) {
+                other = shuffle_xor(key, distance);
+            } else {
+                __syncthreads();
+                keys[threadIdx.x] = key;
+                __syncthreads();
+                other = keys[threadIdx.x ^ distance];
+            }
+            key = !(threadIdx.x & distance) == !(threadIdx.x & run) ? min(key, other) : max(key, other);
+        }
+    }
+    return key;
+}
+
+// A block sorts a tile, and gives each row its first slot within the tile.
+__global__ void __launch_bounds__(SOLVE_THREADS) pack_tiles(Triangle t, Tiling tiling) {
+    __shared__ int rows[SOLVE_THREADS], widths[SOLVE_THREADS];
+    const int top = tiling.starts[blockIdx.x], count = tiling.starts[blockIdx.x + 1] - top, own = threadIdx.x;
+    if (count <= 0) return;
+    int key = 0x7fffffff;
+    if (own < count) {
+        const int lowest = tiling.levels[tiling.order[top]] >> tiling.band_bits << tiling.band_bits;
+        rows[own] = tiling.order[top + own];
+        key = (tiling.levels[rows[own]] - lowest) * SOLVE_THREADS + own;
+    }
+    __syncthreads();
+    key = sort_block(key, count);
+    if (own < count) widths[own] = lanes_for(t.strict(tiling.order[top + own] = rows[key % SOLVE_THREADS]));
+    __syncthreads();
+    if (own >= 32) return;
+    int used = 0;
+    for (int at = own; at - own < count; at += 32) {
+        const int lanes = at < count ? widths[at] : 0;
+        int start = used + warp_prefix(lanes) - lanes;
+        // The first row that would straddle two warps moves up, and all after it with it.
+        while (const unsigned straddling = __ballot_sync(WARP, start % 32 + lanes > 32)) {
+            const int owner = __ffs(straddling) - 1, gap = 32 - shuffle(start, owner) % 32;
+            if (own >= owner) start += gap;
+        }
+        if (lanes) tiling.offsets[top + at] = start;
+        used = shuffle(start + lanes, 31);
+    }
+    if (own == 0) tiling.blocks[blockIdx.x] = (used + SOLVE_THREADS - 1) / SOLVE_THREADS;
+}
+
+// A block to a tile.
+__global__ void number_rows(Tiling tiling, int* slot_of) {
+    for (int64 at = int64(tiling.starts[blockIdx.x]) + threadIdx.x; at < tiling.starts[blockIdx.x + 1]; at += blockDim.x)
+        slot_of[tiling.order[at]] = tiling.offsets[at] += SOLVE_THREADS * tiling.blocks[blockIdx.x];
 }
 
 // `threads` threads, a power of two, fill the slots of a row.
-__global__ void fill_slots(Triangle t, const int* order, const int* offsets, int threads, Layout layout) {
+__global__ void fill_slots(Triangle t, Tiling tiling, int threads, Layout layout) {
     const int64 at = thread_id() >> (__ffs(threads) - 1);
     if (at >= t.rows) return;
-    const int row = order[at];
+    const int row = tiling.order[at];
     const int2 all = t.strict(row), entries = seated(all, t.lower), split = t.split[row];
     const int lanes = lanes_for(all), diagonal = split.x < split.y ? t.in_values(split.x) : -1;
+    const bool opens = at && tiling.levels[row] != tiling.levels[tiling.order[at - 1]];
     for (int rank = threadIdx.x & (threads - 1); rank < lanes; rank += threads) {
-        const int slot = offsets[at] + rank, first = entries.x + rank * SLOT_ENTRIES;
+        const int slot = tiling.offsets[at] + rank, first = entries.x + rank * SLOT_ENTRIES;
         Four awaited, sources;
 #pragma unroll
         for (int i = 0; i < SLOT_ENTRIES; ++i) {
             awaited.of[i] = i < entries.y - first ? layout.slot_of[t.ind[first + i]] : -1;
             sources.of[i] = i < entries.y - first ? t.in_values(first + i) : -1;
         }
-        layout.slots[slot] = {row, first, diagonal, (unsigned char)rank, (unsigned char)lanes, all.y - all.x > WARP_ENTRIES};
+        using Byte = unsigned char;
+        layout.slots[slot] = {row, first, diagonal, Byte(rank), Byte(lanes), opens, all.y - all.x > WARP_ENTRIES};
         layout.awaited[slot] = awaited;
         if (layout.sources) layout.sources[slot] = sources;
     }

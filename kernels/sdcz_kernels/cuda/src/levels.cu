@@ -5,11 +5,17 @@
 // Needs: `levels` and *ticket blank. See dataflow.cuh.
 #include "dataflow.cuh"
 
-// Mirrors the struct in schedule.pyx. Both start with all bits set, which is -1.
+// Mirrors the struct in dataflow.pxd. All start with all bits set, which is -1.
 struct Depth {
     int deepest;
     unsigned dependencies;  // less one
+    int longest;            // the most dependencies of a row
 };
+
+__device__ inline void raise_to(int* most, int own) {
+    own = warp_max(own);
+    if (lane_id() == 0 && own > int(peek(reinterpret_cast<unsigned*>(most)))) atomicMax(most, own);
+}
 
 __global__ void __launch_bounds__(LEVEL_THREADS, LEVEL_BLOCKS) find_levels(Triangle t, Cell<int>* levels, unsigned* ticket, Depth* depth) {
     __shared__ Cell<int> near[LEVEL_THREADS];
@@ -24,6 +30,7 @@ __global__ void __launch_bounds__(LEVEL_THREADS, LEVEL_BLOCKS) find_levels(Trian
     int next = t.lower ? span.x : span.y - 1, left = span.y - span.x;
     const int dependencies = block_sum(left);
     if (threadIdx.x == 0) atomicAdd(&depth->dependencies, unsigned(dependencies));
+    raise_to(&depth->longest, left);
     const auto cell_of = [&](int column) {
         const int offset = (column - origin) * step;
         return offset >= 0 ? near + offset : levels + column;
@@ -99,15 +106,7 @@ __global__ void __launch_bounds__(LEVEL_THREADS, LEVEL_BLOCKS) find_levels(Trian
             levels[row].publish(level);
         }
     }
-    level = warp_max(level);
-    if (lane == 0 && level > int(peek(reinterpret_cast<unsigned*>(&depth->deepest)))) atomicMax(&depth->deepest, level);
-}
-
-// Spreads the rows, which are sorted by level, over warps of `per_warp` rows so that no warp holds two levels.
-// `seats` starts as -1.
-__global__ void seat_rows(const int* rows, const int* levels, int count, int per_warp, int* seats) {
-    const int64 at = thread_id();
-    if (at < count) seats[at + int64(levels[at]) * per_warp] = rows[at];
+    raise_to(&depth->deepest, level);
 }
 
 // Sets all bits of `count` words, and of *pivot if there is one.

@@ -27,7 +27,7 @@ __global__ void __launch_bounds__(1024) scan_counts(Scan job, Chain chain) {
 #pragma unroll
         for (int i = 0; i < SCAN_ITEMS; ++i) {
             if (!job.sums || own - lane_id() + 32 * i >= job.length) break;
-            const unsigned through = running + running_sum(items[i]);
+            const unsigned through = running + warp_prefix(items[i]);
             if (own + 32 * i < job.length) job.sums[own + 32 * i] = through - items[i];
             running = __shfl_sync(WARP, through, 31);
         }

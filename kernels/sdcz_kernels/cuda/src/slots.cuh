@@ -10,7 +10,8 @@ struct __align__(16) Slot {
     int first;     // the position in the pattern of this slot's first entry
     int diagonal;  // the position in the values of the row's diagonal entry, or -1
     unsigned char rank, lanes;  // which of how many slots of the row this is
-    short overflows;            // the row has more entries than a warp's slots hold
+    unsigned char opens;        // the row before it is of another level
+    unsigned char overflows;    // the row has more entries than a warp's slots hold
 };
 
 struct __align__(16) Four {
@@ -23,7 +24,7 @@ struct Layout {
     Four* awaited;  // by slot: the unknowns that its entries multiply, or -1
     Four* sources;  // by slot: their positions in the values; null if the pattern's positions are those
     int* slot_of;   // by row
-    int count;
+    int count;      // a whole number of blocks
 };
 
 __device__ inline int lanes_for(int2 entries) {

@@ -1,7 +1,8 @@
 // Solves triangle x = alpha b for each column of b.
 //
-// Work:  a thread to a slot of slots.cuh. It loads its values first and only then waits, so the chain of dependent
-//        rows pays for one poll and a few multiplications each. Unknowns pass through shared memory inside a block.
+// Work:  a thread to a slot of slots.cuh, and a block to a tile. It loads its values first and only then waits. Unknowns
+//        of the same block are near, in shared memory; those of earlier blocks are far, a trip to the L2 cache away.
+//        A warp takes the levels of its rows in turn.
 // Needs: `unknowns` (a cell for each slot and column) and *ticket blank; *pivot -1. See dataflow.cuh.
 // Bits:  the same on every run: a row is summed only when all of it has arrived.
 #include "slots.cuh"
@@ -23,10 +24,10 @@ struct Divisor {
 
     __device__ explicit Divisor(T value) : value(value), inverse(make<T>(1) / value) {}
 
+    // The quotient if it is finite.
     __device__ T into(T dividend) const {
         const T guess = dividend * inverse;
-        const T quotient = multiply_add(multiply_add(-guess, value, dividend), inverse, guess);
-        return is_finite(quotient) ? quotient : dividend / value;
+        return multiply_add(multiply_add(-guess, value, dividend), inverse, guess);
     }
 };
 
@@ -55,75 +56,140 @@ __device__ inline T overflow_sum(const Triangle& t, const Layout& layout, const 
     return sum;
 }
 
+// One step of a sum over a row's lanes, of which `above` follow this one. The shuffles of a step overlap.
+template <int Distance, int Terms, typename T>
+__device__ inline T add_above(T own, int above) {
+    T terms[Terms];
+#pragma unroll
+    for (int i = 1; i < Terms; ++i) terms[i] = shuffle_down(own, i * Distance);
+#pragma unroll
+    for (int i = 1; i < Terms; ++i)
+        if (i * Distance <= above) own += terms[i];
+    return own;
+}
+
+template <typename T> constexpr int THREADS = sizeof(T) > 8 ? SOLVE_WIDE_THREADS : SOLVE_THREADS;
+
+template <typename T>
+struct Exchange {
+    Cell<T> cells[THREADS<T> + 1];    // the last holds a zero
+    unsigned begun[THREADS<T> / 32];  // by warp
+};
+
 template <typename T>
 __device__ inline void solve_warp(const Triangle& t, const Layout& layout, const Solve<T>& system, int top, int column,
-                                  Cell<T>* near, Cell<T>* far, unsigned* pivot) {
+                                  Exchange<T>& near, Cell<T>* far, unsigned* pivot) {
     const int own = top + threadIdx.x;
-    const auto cell_of = [=](int slot) { return slot >= top ? near + (slot - top) : far + slot; };
     const Slot slot = layout.slots[own];
     const Four awaited = layout.awaited[own];
     const Four positions = layout.sources ? layout.sources[own] : Four{slot.first, slot.first + 1, slot.first + 2, slot.first + 3};
     const bool leads = slot.rank == 0;
     const int lanes = slot.row < 0 ? 0 : slot.lanes;
-    T start = slot.overflows > 0 ? -overflow_sum(t, layout, system, slot.row, cell_of) : T{};
+    T start{};
+    if (lanes && slot.overflows)
+        start = -overflow_sum(t, layout, system, slot.row, [&](int at) { return at >= top ? near.cells + (at - top) : far + at; });
 
-    const Cell<T>* sources[SLOT_ENTRIES];
     Cell<T> cells[SLOT_ENTRIES];
     T values[SLOT_ENTRIES];
 #pragma unroll
     for (int i = 0; i < SLOT_ENTRIES; ++i) {
-        const bool exists = awaited.of[i] >= 0;
-        values[i] = exists ? -conjugate(system.values[positions.of[i]], system.conjugate) : T{};
-        sources[i] = cell_of(max(awaited.of[i], 0));
-        cells[i] = Cell<T>::expecting(exists);
+        values[i] = awaited.of[i] >= 0 ? -conjugate(system.values[positions.of[i]], system.conjugate) : T{};
+        cells[i] = Cell<T>::expecting(unsigned(awaited.of[i]) < top);
     }
+    const auto poll_far = [&] {
+#pragma unroll
+        for (int i = 0; i < SLOT_ENTRIES; ++i) cells[i].poll(far + awaited.of[i]);
+    };
     const T given = leads ? system.b(slot.row, column) : T{};
     T diagonal = make<T>(1);
     if (leads && !system.unit) diagonal = slot.diagonal < 0 ? T{} : conjugate(system.values[slot.diagonal], system.conjugate);
-    bool arrived = poll_all(cells, sources);  // in flight together with the loads above
+    poll_far();  // in flight together with the loads above
     if (leads) start = multiply_add(system.alpha.get(), given, start);
     if (pivot && is_zero(diagonal)) atomicMin(pivot, unsigned(slot.row));
     const Divisor<T> divisor(diagonal);
+    const int widest = warp_max(lanes), above = lanes - 1 - slot.rank;
+    const unsigned openers = __ballot_sync(WARP, leads && slot.opens) & ~1u;
+    const int turn = __popc(openers & lane_span(0, lane_id() + 1)), turns = __popc(openers) + 1;
+    Near sources[SLOT_ENTRIES];
+    int latest = -1;
+#pragma unroll
+    for (int i = 0; i < SLOT_ENTRIES; ++i) {
+        sources[i] = near_address(near.cells + (awaited.of[i] >= top ? awaited.of[i] - top : THREADS<T>));
+        if (turn == 0) latest = max(latest, awaited.of[i]);
+    }
+    latest = warp_max(latest) - top;
+    const Near target = near_address(near.cells + threadIdx.x), begun = near_address(near.begun + threadIdx.x / 32);
 
-    // A warp may hold rows that wait for each other, so no lane ever waits alone.
-    const unsigned mine = lanes ? lane_span(lane_id() - slot.rank, lanes) : 0;
-    const int widest = warp_max(lanes);
-    for (unsigned pending = __ballot_sync(WARP, leads); pending; arrived = poll_all(cells, sources)) {
-        const bool ready = (__ballot_sync(WARP, arrived) & mine) == mine && (pending >> lane_id() & 1);
-        const unsigned finished = __ballot_sync(WARP, ready);
-        if (!finished) {
-            keep_waiting();
-            continue;
+    // Once all of a slot's far unknowns have arrived they are added, and from then on they stand for zeros.
+    bool pending = true, any_pending = true;
+    const auto take_far = [&] {
+        if (pending && !any_blank(cells)) {
+#pragma unroll
+            for (int i = 0; i < SLOT_ENTRIES; ++i)
+                if (awaited.of[i] < top) start = multiply_add(values[i], cells[i].value(), start), values[i] = T{};
+            pending = false;
         }
+        any_pending = __any_sync(WARP, pending);
+    };
+    // Polling near cells would crowd out the warp that is to write them, so that waits until it has begun.
+    const Near awaited_warp = near_address(near.begun + max(latest, 0) / 32);
+    while (true) {
+        const bool late = turn == 0 && any_blank(cells), early = latest >= 0 && !peek_near<unsigned>(awaited_warp);
+        if (!__any_sync(WARP, late || early)) break;
+        keep_waiting(early ? SOLVE_NAP : 0), poll_far();
+    }
+    take_far();
+
+    for (int now = 0; now < turns; ++now) {
+        const bool active = turn == now;
+        if (now && any_pending && __any_sync(WARP, active && pending)) {
+#pragma unroll
+            for (int i = 0; i < SLOT_ENTRIES; ++i) cells[i] = Cell<T>::expecting(pending && unsigned(awaited.of[i]) < top);
+            do poll_far(), keep_waiting();
+            while (__any_sync(WARP, active && any_blank(cells)));
+            take_far();
+        }
+        while (true) {
+#pragma unroll
+            for (int i = 0; i < SLOT_ENTRIES; ++i) cells[i].read_near(sources[i]);
+            if (!__any_sync(WARP, active && any_blank(cells))) break;
+            keep_waiting();
+        }
+        post_near(begun, 1u);
         T sum = start;
 #pragma unroll
         for (int i = 0; i < SLOT_ENTRIES; ++i) sum = multiply_add(values[i], cells[i].value(), sum);
-        for (int distance = 1; distance < widest; distance *= 2) {
-            const T above = shuffle_down(sum, distance);
-            if (slot.rank + distance < lanes) sum += above;
+        if (widest > 1) {
+            sum = add_above<1, 4>(sum, above);
+            if (widest > 4) sum = add_above<4, 4>(sum, above);
+            if (widest > 16) sum = add_above<16, 2>(sum, above);
         }
-        if (ready) {
-            const T unknown = system.unit ? sum : divisor.into(sum);
-            near[threadIdx.x].publish(unknown);
-            far[own].publish(unknown);
-            system.x(slot.row, column) = unknown;
+        const T quotient = divisor.into(sum);
+        const bool finishes = active && leads;
+        if (finishes && is_finite(quotient)) Cell<T>::holding(quotient).send_near(target);
+        if (finishes) {
+            start = quotient;
+            if (!is_finite(quotient)) near.cells[threadIdx.x].publish(start = system.unit ? sum : sum / divisor.value);
+            far[own].publish(start);
         }
-        pending &= ~finished;
+        __syncwarp();
     }
+    if (leads) system.x(slot.row, column) = start;
 }
 
 template <typename T>
-__global__ void __launch_bounds__(SOLVE_THREADS, sizeof(T) > 8 ? 2 : 4)
+__global__ void __launch_bounds__(THREADS<T>, 1)
 solve(Triangle t, Layout layout, Solve<T> system, Cell<T>* unknowns, unsigned* ticket, unsigned* pivot) {
-    __shared__ Cell<T> near[SOLVE_THREADS];
+    __shared__ Exchange<T> near;
+    if (threadIdx.x == 0) near.cells[THREADS<T>] = Cell<T>::holding(T{});
     const unsigned columns = system.x.cols;
     while (true) {
         const unsigned drawn = draw(ticket), column = drawn % columns;
-        const int64 top = int64(drawn / columns) * SOLVE_THREADS;
+        const int64 top = int64(drawn / columns) * THREADS<T>;
         if (top >= layout.count) return;
-        near[threadIdx.x] = Cell<T>::expecting(true);
+        near.cells[threadIdx.x] = Cell<T>::expecting(true);
+        if (lane_id() == 0) near.begun[threadIdx.x / 32] = 0;
         __syncthreads();
-        if (top + threadIdx.x < layout.count)
-            solve_warp(t, layout, system, int(top), column, near, unknowns + int64(column) * layout.count, pivot);
+        solve_warp(t, layout, system, int(top), column, near, unknowns + int64(column) * layout.count, pivot);
     }
 }

@@ -1,8 +1,8 @@
 // One pass of a stable radix sort of a matrix's entries by their indices, and the pointers of the sorted result.
 //
 // Work: a block takes a tile of adjacent entries. `counts`, by digit and then tile, is scanned between the kernels.
-//       The tile is sorted in shared memory, so each digit's entries are written side by side. Values travel with
-//       their keys, since gathering them afterwards would cost a trip to memory for each.
+//       The tile is sorted in shared memory, so each digit's entries are written side by side. Values of up to
+//       8 bytes travel with their keys, since gathering them afterwards would cost a trip to memory for each.
 #include "chain.cuh"
 #include "convert/entries.cuh"
 
@@ -14,6 +14,7 @@ struct Listing {
     int* keys;
     int* tags;
     Word* words;
+    const Complex<double>* wide;
 };
 
 template <typename Matrix>
@@ -25,13 +26,14 @@ struct RadixPass {
     const int* tags;
     int* top_rows;  // of each tile's first entry, and of the very last
     int* counts;
+    const int* wanted;
     int tag_base, tile, shift, bits;
 
     __device__ bool tags_rows() const { return !tags && a.ptr; }
     __device__ int digit(int key) const { return (unsigned(key) - a.base) >> shift & ((1 << bits) - 1); }
     __device__ int& count(int digit) const { return counts[int64(digit) * gridDim.x + blockIdx.x]; }
     __device__ int first() const { return blockIdx.x * tile; }
-    __device__ int length() const { return min(tile, entries_of(a) - first()); }
+    __device__ int length() const { return wanted && !*wanted ? 0 : min(tile, entries_of(a) - first()); }
 };
 
 // Also clears the chain of the scan that follows.
@@ -41,6 +43,7 @@ __global__ void __launch_bounds__(DIGITS) count_digits(RadixPass<void> pass, uin
     const int length = pass.length();
     counts[threadIdx.x] = 0;
     if (thread_id() < chain_words) chain[thread_id()] = 0;
+    if (pass.wanted && !*pass.wanted) return;
     __syncthreads();
     for (int batch = threadIdx.x; batch < length; batch += 8 * DIGITS) {
         int own[8];
@@ -71,9 +74,9 @@ __device__ inline unsigned lanes_alike(int digit) {
 
 template <typename Word>
 __global__ void __launch_bounds__(RADIX_THREADS, RADIX_BLOCKS) place_digits(RadixPass<Word> pass, Listing<Word> target) {
-    constexpr int ITEMS = sizeof(Word) > 8 ? RADIX_ITEMS / 2 : RADIX_ITEMS, WARPS = RADIX_THREADS / 32;
+    constexpr int ITEMS = RADIX_ITEMS, WARPS = RADIX_THREADS / 32;
     using Tile = Entries<ITEMS, RADIX_THREADS>;
-    __shared__ __align__(16) char staged[Tile::SIZE * (sizeof(Word) > 8 ? 16 : 8)];
+    __shared__ __align__(16) char staged[Tile::SIZE * 8];
     __shared__ unsigned short of_warp[WARPS][DIGITS];
     __shared__ int shifts[DIGITS];  // from a digit's place in the tile to that in the result
     const Tile tile{pass.first(), pass.length()};
@@ -92,7 +95,7 @@ __global__ void __launch_bounds__(RADIX_THREADS, RADIX_BLOCKS) place_digits(Radi
     Word words[ITEMS];
 #pragma unroll
     for (int i = 0; i < ITEMS; ++i)
-        if (target.words && tile.has(i)) words[i] = pass.a.values[tile.at(i)];
+        if (target.words && tile.has(i)) words[i] = word_at(pass.a, tile.at(i));
 
     unsigned short* seen = of_warp[threadIdx.x / 32];
     for (int digit = lane_id(); digit < DIGITS; digit += 32) seen[digit] = 0;
@@ -136,13 +139,36 @@ __global__ void __launch_bounds__(RADIX_THREADS, RADIX_BLOCKS) place_digits(Radi
 #pragma unroll
     for (int i = 0; i < ITEMS; ++i) reinterpret_cast<Word*>(staged)[slots[i]] = words[i];
     __syncthreads();
-#pragma unroll
-    for (int i = 0; i < ITEMS; ++i)
-        if (tile.has(i)) target.words[places[i]] = reinterpret_cast<Word*>(staged)[tile.local(i)];
+    write_words<ITEMS>(target.words, target.wide, [&](int i) { return tile.has(i) ? places[i] : -1; },
+                       [&](int i) { return reinterpret_cast<Word*>(staged)[tile.local(i)]; });
 }
 
-// t.ptr[r] = t.base + how many of the sorted indices of `a` are less than r. A block first narrows the search.
-__global__ void __launch_bounds__(256) key_offsets(Csr<void> a, Result<void> t) {
+// The offsets of a block's rows, which start at `top` and whose indices lie from `first` up to `last`.
+__device__ inline void read_offsets(const Csr<void>& a, unsigned top, int first, int last, int (&counts)[OFFSET_ITEMS]) {
+    constexpr int ROWS = 256 * OFFSET_ITEMS, BATCH = 8;
+    __shared__ int offsets[ROWS];
+    const auto row_of = [&](int64 k) { return k < first ? -1 : int(min(unsigned(a.ind[k]) - a.base - top, ROWS - 1u)); };
+    for (int row = threadIdx.x; row < ROWS; row += 256) offsets[row] = last;
+    __syncthreads();
+    for (int64 batch = int64(first) + threadIdx.x; batch < last; batch += 256 * BATCH) {
+        int2 rows[BATCH];
+#pragma unroll
+        for (int i = 0; i < BATCH; ++i) {
+            const int64 k = min(batch + 256 * i, int64(last) - 1);
+            rows[i] = make_int2(row_of(k - 1), row_of(k));
+        }
+#pragma unroll
+        for (int i = 0; i < BATCH; ++i)
+            for (int row = rows[i].x + 1; row <= rows[i].y && batch + 256 * i < last; ++row) offsets[row] = batch + 256 * i;
+    }
+    __syncthreads();
+    for (int i = 0; i < OFFSET_ITEMS; ++i) counts[i] = offsets[threadIdx.x + 256 * i];
+}
+
+// t.ptr[r] = t.base + how many of the sorted indices of `a` are less than r. A block first narrows the search,
+// and then reads through what is left if that is no more than `most_read` indices.
+__global__ void __launch_bounds__(256) key_offsets(Csr<void> a, Result<void> t, const int* wanted, int most_read) {
+    if (wanted && !*wanted) return;
     __shared__ int ends[2];
     const int64 top = blockIdx.x * 256ll * OFFSET_ITEMS;
     const auto less = [&](int count, unsigned row) { return unsigned(a.ind[count - 1]) - a.base < row; };
@@ -153,11 +179,15 @@ __global__ void __launch_bounds__(256) key_offsets(Csr<void> a, Result<void> t) 
     }
     __syncthreads();
     int counts[OFFSET_ITEMS];
-    for (int& count : counts) count = ends[0];
-    for (unsigned left = max(ends[1] - ends[0], 0) + 1u; left > 1; left -= left / 2) {
+    if (ends[1] - ends[0] <= most_read) {
+        read_offsets(a, top, ends[0], ends[1], counts);
+    } else {
+        for (int& count : counts) count = ends[0];
+        for (unsigned left = max(ends[1] - ends[0], 0) + 1u; left > 1; left -= left / 2) {
 #pragma unroll
-        for (int i = 0; i < OFFSET_ITEMS; ++i)
-            if (less(counts[i] + left / 2, top + threadIdx.x + 256 * i)) counts[i] += left / 2;
+            for (int i = 0; i < OFFSET_ITEMS; ++i)
+                if (less(counts[i] + left / 2, top + threadIdx.x + 256 * i)) counts[i] += left / 2;
+        }
     }
 #pragma unroll
     for (int i = 0; i < OFFSET_ITEMS; ++i)

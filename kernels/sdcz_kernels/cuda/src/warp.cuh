@@ -45,9 +45,10 @@ __device__ inline int warp_max(int a) {
 }
 
 // The sum of `a` over this lane and those below it.
-__device__ inline int warp_prefix(int a) {
+template <typename Integer>
+__device__ inline Integer warp_prefix(Integer a) {
     for (int distance = 1; distance < 32; distance *= 2) {
-        const int below = __shfl_up_sync(WARP, a, distance);
+        const Integer below = __shfl_up_sync(WARP, a, distance);
         if (lane_id() >= distance) a += below;
     }
     return a;

@@ -28,6 +28,33 @@ __device__ inline int stored_entries(const Matrix& a) {
     return a.rows ? start_of(a, a.rows, min(a.capacity, 0x7fffffffll)) : 0;
 }
 
+// What a sort carries with entry k: its value or, for words of 4 bytes and no values, k itself.
+template <typename Word>
+__device__ inline Word word_at(const Csr<Word>& a, int k) {
+    if constexpr (sizeof(Word) == 4) return a.values ? a.values[k] : k;
+    else return a.values[k];
+}
+
+// Values of 16 bytes do not travel with a sort. Their positions do, and its last step fetches them from `wide`.
+template <int Items, typename Word, typename Place, typename Staged>
+__device__ inline void write_words(Word* target, const Complex<double>* wide, Place place, Staged staged) {
+    if constexpr (sizeof(Word) == 4) {
+        if (wide) {
+            Complex<double> values[Items];
+#pragma unroll
+            for (int i = 0; i < Items; ++i)
+                if (place(i) >= 0) values[i] = wide[staged(i)];
+#pragma unroll
+            for (int i = 0; i < Items; ++i)
+                if (place(i) >= 0) reinterpret_cast<Complex<double>*>(target)[place(i)] = values[i];
+            return;
+        }
+    }
+#pragma unroll
+    for (int i = 0; i < Items; ++i)
+        if (place(i) >= 0) target[place(i)] = staged(i);
+}
+
 template <typename Matrix>
 __device__ inline bool bad_pointers(const Matrix& a, int row) {
     const int start = a.ptr[row], end = a.ptr[row + 1];

@@ -1,0 +1,70 @@
+# distutils: language = c++
+"""Launchers of src/convert/bins.cu."""
+
+from libc.stdint cimport int64_t
+
+from sdcz_kernels.cuda.runtime cimport Kernel, Shape, ceil_div, cover, multiprocessors, pack
+from sdcz_kernels.cuda.segments cimport shares
+from sdcz_kernels.cuda.sorting cimport Scan, run_scan, word_variant
+from sdcz_kernels.views cimport REAL32
+
+from sdcz_kernels.cuda.sorting import WORDS
+from sdcz_kernels.cuda.tuning import TUNING
+
+
+cdef struct Binning:
+    Csr a
+    Csr t
+    int* refused
+    int* counts
+    int* cursors
+    int* starts
+    void* records
+    const void* wide
+    int bins
+    int shift
+    int span
+
+
+cdef enum:
+    MOST_SHIFT = 9
+    RECORD_BYTES = 16
+
+
+cdef Kernel PROBE = Kernel("convert/bins.cu", "probe_bins")
+cdef Kernel COUNT = Kernel("convert/bins.cu", "count_bins")
+cdef Kernel OPEN = Kernel("convert/bins.cu", "open_bins")
+cdef Kernel FILL = Kernel("convert/bins.cu", "fill_bins<{V}>", WORDS[:3])
+cdef Kernel SORT = Kernel("convert/bins.cu", "sort_bins<{V}>", WORDS[:3])
+
+
+cdef Block transpose_in_bins(Queue q, Csr a, Csr t, int size, const void* wide):
+    """Try to transpose `a`, whose capacity is bounded and with the words and `wide` of `radix_sort`.
+
+    Returns None if its sizes do not suit. Else the first int of the block will be 0 if t has been written.
+    """
+    cdef int64_t entries = a.capacity
+    if entries < max(TUNING.bin_least_entries, 1) or entries > <int64_t>a.cols * TUNING.bin_most_column:
+        return None
+    cdef int shift = 0, variant = word_variant(size), room = TUNING.BIN_THREADS * TUNING.BIN_ITEMS
+    while shift < MOST_SHIFT and entries << (shift + 1) <= <int64_t>a.cols * TUNING.bin_entries:
+        shift += 1
+    cdef int bins = ceil_div(a.cols, 1 << shift), span = min(TUNING.bin_span, room)
+    cdef Block flagged = q.scratch(sizeof(int) * 3 * (<size_t>bins + 1))
+    cdef Block records = q.scratch(entries * RECORD_BYTES)
+    cdef int* counts = <int*>flagged.data + 1
+    cdef int* starts = counts + bins
+    cdef Binning job = Binning(
+        a, t, counts - 1, counts, starts + bins + 1, starts, records.data, wide, bins, shift, span
+    )
+    cdef int shared = max(size * room, 4 * (room + span + (1 << shift) + 1))
+    cdef Shape dealing = shares(q, a)
+    dealing.blocks = min(dealing.blocks, <int64_t>TUNING.bin_blocks * multiprocessors(q))
+    q.fill(flagged.data, 0, sizeof(int) * (<size_t>bins + 1))
+    PROBE.run(q, Shape(1, 1024, 0), pack(job, <int>TUNING.bin_most_alike))
+    COUNT.run(q, dealing, pack(job))
+    run_scan(q, Scan(counts, starts, NULL, bins, 0, True), NULL)
+    OPEN.run(q, cover(bins), pack(job))
+    FILL.launch(q, REAL32, variant, dealing, pack(job))
+    SORT.launch(q, REAL32, variant, Shape(ceil_div(entries + a.cols, span), TUNING.BIN_THREADS, shared), pack(job))
+    return flagged
