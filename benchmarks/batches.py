@@ -74,7 +74,7 @@ def agree(case: Case, x: Array, y: Array) -> None:
 
 def _agree_with_factors(case: Case, lu: Batch, pivots: Array, x: Array, y: Array) -> None:
     """L U x = P y."""
-    case.machine.loop("swap_sums", case.precision, lu.count, y, pivots, lu.rows)
+    case.machine.loop("swap_sums", case.precision, lu.count, y, pivots, lu.rows, 0)
     agree(case, times(case, lu, times(case, lu, x, UPPER), UNIT_LOWER), y)
 
 
@@ -84,10 +84,15 @@ def check_factors(case: Case, a: Batch, lu: Batch, pivots: Array, info: Array) -
     _agree_with_factors(case, lu, pivots, probe, times(case, a, probe))
 
 
-def check_inverse(case: Case, left: Batch, right: Batch) -> None:
-    """left right = I. An algorithm bounds the residual on one side only."""
-    probe = sums(case, case.random(left.rows * left.count))
-    agree(case, times(case, left, times(case, right, probe)), probe)
+def check_inverse(case: Case, lu: Batch, pivots: Array, x: Batch, *, on_left: bool) -> None:
+    """x A = I or A x = I. An algorithm bounds the residual on one side only, and by the factors rather than by A."""
+    probe = sums(case, case.random(lu.rows * lu.count))
+    if on_left:
+        product = times(case, lu, times(case, lu, probe, UPPER), UNIT_LOWER)
+        case.machine.loop("swap_sums", case.precision, lu.count, product, pivots, lu.rows, 1)
+        agree(case, times(case, x, product), probe)
+    else:
+        _agree_with_factors(case, lu, pivots, times(case, x, probe), probe)
 
 
 def check_product(case: Case, a: Batch, x: Array, y: Array, op: str = "N") -> None:

@@ -28,11 +28,11 @@ LOOP apply_part(Long n, Sum* y, const Value* a, Long spacing, Long rows, Long co
     }
 }
 
-LOOP swap_sums(Long count, Sum* sums, const int* pivots, Long n) {
+LOOP swap_sums(Long count, Sum* sums, const int* pivots, Long n, Long backwards) {
     EACH(member, count) {
         Sum* x = sums + member * n;
-        for (Long k = 0; k < n; ++k) {
-            Long other = pivots[member * n + k] - 1;
+        for (Long step = 0; step < n; ++step) {
+            Long k = backwards ? n - 1 - step : step, other = pivots[member * n + k] - 1;
             const Sum held = x[k];
             if (other < k || other >= n) x[k].scale = 1e308;
             else x[k] = x[other], x[other] = held;

@@ -78,25 +78,27 @@ def getri(case: Case) -> Contest:
     lu, pivots, info, factoring = _factored(case, a)
     case.machine.copy(lu.values, a.values)
     factoring.run()
+    factoring.check()
     x, restore = batches.overwritten(case, lu)
-    check = partial(batches.check_inverse, case, x, a)
+    check_inverse = partial(batches.check_inverse, case, lu, pivots)
+    check, check_right = partial(check_inverse, x, on_left=True), partial(check_inverse, x, on_left=False)
 
     def vendor() -> Side:
         run = cublas(case).prepare("getriBatched", n, lu.table, n, pivots, x.table, n, info, count)
-        return Side(run, partial(batches.check_inverse, case, a, x))
+        return Side(run, check_right)
 
     def loop() -> Side:
         invert, members = _lapack(case, "getri"), list(zip(x.stack, pivots.reshape(count, n) - 1, strict=True))
         return Side(lambda: [invert(each, swaps, 64 * n, True) for each, swaps in members], check, restore)
 
     def check_returned(result: Array) -> None:
-        batches.check_inverse(case, a, batches.returned(a, result))
+        check_inverse(batches.returned(a, result), on_left=False)
 
     inv = partial(returning, lambda: np.linalg.inv(a.stack), check_returned)
     peers: Peers = {"cuBLAS": vendor} if case.on_gpu else {"inv": inv, "getri": loop}
     ours = Side(_ours(case, "getriBatched", n, x.table, n, pivots, n, info, count), check, restore)
     # Out of place, since MKL 2026.2's batch in place gives wrong inverses on two threads.
-    like = Side(ours.run, partial(batches.check_inverse, case, a, x))
+    like = Side(ours.run, check_right)
     rivals = mkl.batched(case, like, "getri_oop", n, lu.values, n, n * n, pivots, n, x.values, n, n * n, count, info)
     return Contest(ours, peers, 2 * a.values.nbytes + pivots.nbytes + info.nbytes, [x.values], rivals=rivals)
 
