@@ -14,7 +14,7 @@ from tests.support.dense import FORMS, OPERATIONS, H, N, Solver, T, applied, dou
 from tests.support.numbers import D, S, Z, assert_within
 
 # One for each way to do the work, on either backend.
-ORDERS = (3, 8, 13, 23, 32, 40, 70, 130)
+ORDERS = (3, 8, 11, 13, 23, 32, 40, 70, 130)
 
 
 @pytest.fixture
@@ -184,6 +184,15 @@ def test_subnormal_pivots_do_not_overflow(solver, rng, n):
     assert np.array_equal(solver.solve(N, lu, pivots, a[:, :, :1] * tiny)[0], np.eye(n, 1))
 
 
+@pytest.mark.parametrize("n", [2, 20, 70])
+def test_pivots_whose_reciprocals_are_subnormal_still_divide(solver, n):
+    huge = 2.0 ** (np.finfo(solver.precision.dtype).maxexp - 1)
+    a, wanted = np.eye(n), np.eye(n)
+    a[:2, :2], wanted[:2, :2] = [[huge, huge / 2], [huge / 2, huge / 2]], [[huge, huge / 2], [0.5, huge / 4]]
+    lu, _, info = solver.factor([a])
+    assert info == [0] and np.array_equal(lu[0], wanted)
+
+
 def test_a_batch_past_the_grid_limit(backend):
     solver, count = Solver(backend, S), 70_000
     lu, pivots, info = solver.factor(np.tile([[0, 1], [2, 0]], (count, 1, 1)))
@@ -197,6 +206,13 @@ def test_least_squares_in_every_shape(solver, rng, op):
     for (m, n), sides in zip(shapes, [2, 1, 3, 0, 40, 1, 2, 1, 5, 2, 1], strict=True):
         solver.check_least_squares(rng, op, 3, m, n, sides)
         solver.check_least_squares(rng, op, 2, n, m, sides)
+
+
+@pytest.mark.parametrize("precision", [D, Z], ids=str)
+@pytest.mark.parametrize("shape", [(140, 38), (260, 40), (515, 9), (1030, 3)], ids=str)
+def test_least_squares_in_several_panels_or_in_memory(solver, rng, shape):
+    for op in N, H:
+        solver.check_least_squares(rng, op, 1, *shape, 2)
 
 
 @pytest.mark.large
@@ -240,9 +256,9 @@ def test_least_squares_survives_entries_whose_squares_leave_the_range(solver, rn
     assert_within(scaled, plain, solver.precision.rounding(shape[0]) * 10)
 
 
-@pytest.mark.parametrize("shape", [(5, 3), (70, 20)], ids=str)
-def test_a_zero_column_is_reported_and_leaves_b(solver, rng, shape):
-    a, b = solver.precision.random(rng, (2, *shape)), solver.precision.random(rng, (2, shape[0], 2))
+@pytest.mark.parametrize(("shape", "sides"), [((5, 3), 1), ((5, 3), 2), ((70, 20), 2), ((1030, 3), 1)], ids=str)
+def test_a_zero_column_is_reported_and_leaves_b(solver, rng, shape, sides):
+    a, b = solver.precision.random(rng, (2, *shape)), solver.precision.random(rng, (2, shape[0], sides))
     a[1, :, 1] = 0
     _, x, info = solver.least_squares(N, a, b)
     assert info == [0, 2] and np.array_equal(x[1], b[1])

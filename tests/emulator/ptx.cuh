@@ -21,7 +21,9 @@ inline void admit_later() {}
 inline void await_earlier() {}
 inline void keep_waiting(unsigned = 0) { emulator::nap(); }
 inline double rough_reciprocal(double x) { return __hiloint2double(__double2hiint(1 / x), 0); }
+inline float rough_reciprocal(float x) { return 1 / x; }
 inline int fresh(int value) { return value; }
+template <typename T> inline T* held_address(T* shared) { return shared; }
 inline void prefetch(const void*) {}
 template <typename T> inline void start_copy(T* target, const T* source) { *target = *source; }
 inline void finish_copies() {}

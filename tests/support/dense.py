@@ -262,7 +262,7 @@ def sweep_dense(lib, rng):
     backend, precision = lib.backend, lib.precision
     solver = Solver(backend, precision)
     with sdcz.options(check=True):
-        for n in 3, 7, 13, 20, 29, 45:
+        for n in 3, 7, 11, 13, 20, 29, 37, 45:
             solver.check_square(rng, 3, n, (N, H))
     solver.check_square(rng, 2, 100, ())
     solver.factor(np.sign(precision.random(rng, (2, 70, 40)).real))  # ties, for the exact election
@@ -272,6 +272,8 @@ def sweep_dense(lib, rng):
         with tuned(qr_shared_bytes=shared_bytes):
             for op, shape in (N, (0, 2)), (N, (9, 4)), (N, (20, 50)), (H, (20, 50)):
                 solver.check_least_squares(rng, op, 3, *shape, 2)
+    for op, shape in (N, (9, 4)), (N, (30, 13)), (N, (260, 38)), (H, (515, 9)):
+        solver.check_least_squares(rng, op, 1, *shape, 1)
     for trans in "NC":
         check_gemv(backend, precision, rng, trans, 3, 37, 41, pad=3)
     check_ger(backend, precision, rng, 3, 9, 11)

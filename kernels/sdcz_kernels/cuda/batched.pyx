@@ -38,7 +38,8 @@ cdef class CudaBatched(Batched):
         cdef int64_t packs = ceil_div(a.rows, 16 // element_size(p)), total
         cdef Shape shape
         if op != PLAIN:
-            lanes = power_of_two(ceil_div(packs, TUNING.gemv_thread_packs), 32)
+            lanes = power_of_two(packs, TUNING.gemv_least_lanes)
+            lanes = max(lanes, power_of_two(ceil_div(packs, TUNING.gemv_thread_packs), 32))
             tiles = ceil_div(a.cols, TUNING.GEMV_DOTS)
             total = <int64_t>tiles * count
             shape = Shape(ceil_div(total * lanes, threads), threads, 0)

@@ -12,10 +12,8 @@ from sdcz_kernels.views cimport ADJOINT, COMPLEX128, PLAIN, Dense, Operation, Pr
 
 from sdcz_kernels.cuda.tuning import TUNING
 
-cdef tuple SMALL_ORDERS = (4, 8, 16, 32)
-cdef Kernel FACTOR_SMALL = Kernel(
-    "dense/lu_small.cu", "factor_small<{T}, {V}>", [f"{n}, {n}" for n in SMALL_ORDERS] + ["32, 24"]
-)
+cdef tuple FACTOR_ORDERS = (4, 8, 12, 16, 20, 24, 32, 40), INVERT_ORDERS = (4, 8, 16, 24, 32, 40, 48, 64)
+cdef Kernel FACTOR_SMALL = Kernel("dense/lu_small.cu", "factor_small<{T}, {V}>", FACTOR_ORDERS)
 cdef Kernel FACTOR_COLUMNS = Kernel("dense/lu_panel.cu", "factor_columns<{T}>")
 cdef Kernel TALL_PANEL = Kernel("dense/lu_panel.cu", "factor_tall_panel<{T}>")
 cdef Kernel UPDATE = Kernel("dense/lu_blocked.cu", "update_trailing<{T}>")
@@ -24,23 +22,18 @@ cdef Kernel SOLVE_SMALL = Kernel("dense/lu_solve.cu", "solve_small<{T}>")
 cdef Kernel SOLVE_VECTOR = Kernel("dense/lu_solve.cu", "solve_vector<{T}>")
 cdef Kernel SWAP_ROWS = Kernel("dense/swaps.cu", "swap_rows<{T}>")
 cdef Kernel FIND_BAD_PIVOT = Kernel("dense/swaps.cu", "find_bad_pivot")
-cdef Kernel INVERT_SMALL = Kernel("dense/inverse.cu", "invert_small<{T}, {V}>", SMALL_ORDERS)
+cdef Kernel INVERT_SMALL = Kernel("dense/inverse.cu", "invert_small<{T}, {V}>", INVERT_ORDERS)
 cdef Kernel FIND_ZERO = Kernel("dense/inverse.cu", "find_zero_diagonal<{T}>")
 cdef Kernel PLACE_INVERSE = Kernel("dense/inverse.cu", "place_inverse<{T}>")
 cdef Kernel INVERT_IN_PLACE = Kernel("dense/inverse.cu", "invert_in_place<{T}>")
-cdef Kernel LEAST_SQUARES_SMALL = Kernel("dense/least_squares.cu", "least_squares_small<{T}>")
-cdef Kernel LEAST_SQUARES = Kernel("dense/least_squares.cu", "least_squares<{T}>")
+cdef Kernel QR_SMALL = Kernel("dense/qr_small.cu", "least_squares_small<{T}, {V}>", (8, 16))
+cdef Kernel QR_IN_REGISTERS = Kernel("dense/qr_registers.cu", "least_squares_in_registers<{T}, {V}>", ("false", "true"))
+cdef Kernel QR_IN_MEMORY = Kernel("dense/qr_memory.cu", "least_squares_in_memory<{T}>")
 
 cdef enum:
     STATIC_BYTES = 1024  # of shared memory, in the kernels that take a row to a thread
 
-# These two are as in least_squares.cu.
-cdef struct Layout:
-    int64_t ld
-    int64_t spacing
-    int group
-    int team
-
+# As in householder.cuh.
 cdef struct Problems:
     Matrices all
     Matrices sides
@@ -58,10 +51,39 @@ cdef inline int line_bytes(Precision p, int length) noexcept:
     return length * element_size(p) + 16
 
 
+cdef int small_variant(Precision p, tuple orders, int order) except -2:
+    """The position of the first of `orders` that is large enough, or -1."""
+    cdef int variant, most
+    if order <= 32 or p != COMPLEX128:
+        for variant, most in enumerate(orders):
+            if order <= most:
+                return variant
+    return -1
+
+
+cdef Shape rows_to_a_lane(Precision p, int order, int count) noexcept:
+    """As lu_small.cu lays out a matrix of that order."""
+    cdef int rows = 2 if order > 32 else 3 if order & (order - 1) and order * element_size(p) <= 192 else 1
+    cdef int lanes = power_of_two(ceil_div(order, rows), 32), threads = 32 if rows > 1 else 64
+    return Shape(ceil_div(<int64_t>count * lanes, threads), threads, 0)
+
+
+cdef int invert_small(Queue q, Precision p, int variant, Matrices lu, Batch pivots, int* info, int count) except -1:
+    """A block has the number of warps that leaves the least share of its threads without a row."""
+    cdef int lanes = ceil_div(lu.rows, 4) * 4, line = line_bytes(p, INVERT_ORDERS[variant]), threads = 64, more
+    for more in range(96, min(160, <int>TUNING.lu_row_bytes // line) + 1, 32):
+        if more // lanes * threads * 20 > threads // lanes * more * 21:
+            threads = more
+    cdef int groups = threads // lanes
+    cdef Shape shape = Shape(ceil_div(count, groups), threads, threads * line + 16 * groups)
+    return INVERT_SMALL.launch(q, p, variant, shape, pack(lu, pivots, info, count, lanes, groups))
+
+
 cdef Shape row_to_a_thread(Queue q, Precision p, int rows, int count) except *:
     """It has no threads if there are too many rows."""
     cdef int width = panel_width(p), threads = whole_warps(min(rows, 1024))
-    cdef int shared = (threads + width) * line_bytes(p, width) + threads * sizeof(int)
+    cdef int places = threads * (ceil_div(threads, width) + 2)
+    cdef int shared = (threads + width) * line_bytes(p, width) + places * sizeof(short)
     cdef bint fits = rows <= TUNING.lu_block_rows and shared + STATIC_BYTES <= shared_memory(q)
     return Shape(count, threads if fits else 0, shared)
 
@@ -91,17 +113,57 @@ cdef int solve_blocked(
     return SOLVE_BLOCKED.launch(q, p, 0, shape, pack(lu, swapped, conjugated, b, inverting, chunks))
 
 
-cdef inline int64_t staggered(int64_t length, int lanes) noexcept:
-    """At least `length`, and an odd multiple of `lanes`, so that adjacent sets of lanes use different banks."""
-    return (ceil_div(length, lanes) | 1) * lanes
+cdef bint qr_small(Queue q, Precision p, Problems problems) except -1:
+    """Whether it could be launched."""
+    cdef Matrices a = problems.all
+    cdef int cols = 8 if a.rows <= 16 and a.cols <= 8 else 16, team = cols if p == COMPLEX128 else cols // 2
+    cdef int threads = TUNING.QR_SMALL_THREADS
+    if a.rows > 32 or a.cols > 16 or a.row_stride != 1 or problems.sides.cols > 1 or problems.adjoint:
+        return False
+    QR_SMALL.launch(q, p, cols > 8, Shape(ceil_div(problems.count, threads // team), threads, 0), pack(problems))
+    return True
+
+
+cdef bint qr_in_registers(Queue q, Precision p, Problems problems, int most_bytes) except -1:
+    """Whether it could be launched."""
+    cdef int m = problems.all.rows, n = problems.all.cols, tall = m > 16 * panel_width(p)
+    cdef int rows = panel_width(p) // (2 - tall), slots = 1 if tall else TUNING.QR_SLOTS
+    cdef int team = power_of_two(max(ceil_div(m, rows), TUNING.qr_least_team), 32)
+    cdef int64_t columns = <int64_t>n + problems.sides.cols, spacing = (n | 1) * columns + 3 * <int64_t>n | 1
+    cdef int64_t size = spacing * element_size(p) + 2 * team * line_bytes(p, rows)
+    if m > team * rows or size > most_bytes:
+        return False
+    # Narrow panels waste the least, as long as there are matrices enough on a multiprocessor.
+    cdef int resident = min(most_bytes // size, ceil_div(problems.count, multiprocessors(q)))
+    cdef int threads = 32 if team <= TUNING.qr_warp_team else team * TUNING.qr_teams
+    threads = max(threads, <int>(256 if tall else TUNING.QR_THREADS) // resident // 32 * 32)
+    cdef int teams = ceil_div(columns, slots * ceil_div(columns, threads // team * slots))
+    cdef int groups = max(1, min(32 // (teams * team), most_bytes // size))
+    cdef Shape shape = Shape(ceil_div(problems.count, groups), whole_warps(groups * teams * team), groups * size)
+    QR_IN_REGISTERS.launch(q, p, tall, shape, pack(problems, team, teams, groups, <int>spacing))
+    return True
+
+
+cdef int qr_in_memory(Queue q, Precision p, Problems problems, int most_bytes) except -1:
+    cdef int64_t columns = <int64_t>problems.all.cols + problems.sides.cols
+    cdef int64_t spacing = problems.all.rows * columns + 3 * <int64_t>problems.all.cols
+    cdef int64_t size = spacing * element_size(p)
+    cdef Shape shape = Shape(problems.count, 32 * min(columns, 16), size if size <= most_bytes else 0)
+    cdef Block scratch
+    cdef void* memory = NULL
+    if size > most_bytes:
+        shape.blocks = min(problems.count, multiprocessors(q) * min(512 // shape.threads, 4))
+        scratch = q.scratch(shape.blocks * size)
+        memory = scratch.data
+    return QR_IN_MEMORY.launch(q, p, 0, shape, pack(problems, spacing, memory))
 
 
 cdef class CudaDenseSolvers(DenseSolvers):
     cdef int factor(self, Queue q, Precision p, Matrices a, Batch pivots, int* info, int count) except -1:
-        cdef int order = max(a.rows, a.cols, 4), lanes = power_of_two(order, 32), threads = TUNING.LU_SMALL_THREADS
-        cdef Shape shape = Shape(ceil_div(<int64_t>count * lanes, threads), threads, 0)
-        if order <= 32:
-            variant = len(SMALL_ORDERS) if lanes == 32 and a.cols <= 24 else SMALL_ORDERS.index(lanes)
+        cdef int variant = small_variant(p, FACTOR_ORDERS, max(a.rows, a.cols))
+        cdef Shape shape
+        if variant >= 0:
+            shape = rows_to_a_lane(p, FACTOR_ORDERS[variant], count)
             return FACTOR_SMALL.launch(q, p, variant, shape, pack(a, pivots, info, count))
         # Right-looking steps, until one block can finish each matrix.
         cdef int rows, cols, chunks, first = 0, width = panel_width(p), steps = min(a.rows, a.cols)
@@ -142,11 +204,10 @@ cdef class CudaDenseSolvers(DenseSolvers):
         return swap_rows(q, p, b, pivots, n, True, False, count) if swapped else 0
 
     cdef int invert(self, Queue q, Precision p, Matrices lu, Batch pivots, int* info, int count) except -1:
-        cdef int n = lu.rows, lanes = power_of_two(max(n, 4), 32)
-        cdef Shape shape = Shape(ceil_div(<int64_t>count * lanes, 64), 64, 0)
-        if n <= 32:
-            return INVERT_SMALL.launch(q, p, SMALL_ORDERS.index(lanes), shape, pack(lu, pivots, info, count))
-        shape = row_to_a_thread(q, p, n, count)
+        cdef int n = lu.rows, variant = small_variant(p, INVERT_ORDERS, n)
+        if variant >= 0:
+            return invert_small(q, p, variant, lu, pivots, info, count)
+        cdef Shape shape = row_to_a_thread(q, p, n, count)
         if shape.threads and keeps_busy(q, n, count):
             return INVERT_IN_PLACE.launch(q, p, 0, shape, pack(lu, pivots, info))
         cdef int64_t size = <int64_t>n * n * element_size(p)
@@ -167,28 +228,10 @@ cdef class CudaDenseSolvers(DenseSolvers):
         self, Queue q, Precision p, Matrices a, bint adjoint, Matrices b, bint conjugated, int* info, int count
     ) except -1:
         cdef Problems problems = Problems(a, b, info, count, adjoint, conjugated)
-        cdef int64_t columns = <int64_t>a.cols + b.cols, most_bytes = min(TUNING.qr_shared_bytes, shared_memory(q))
-        cdef int lane_rows = panel_width(p) // 2, team = power_of_two(ceil_div(a.rows, lane_rows), 32)
-        cdef Layout layout = Layout(staggered(a.rows, team), 0, 0, team)
-        layout.spacing = layout.ld * columns + 3 * <int64_t>a.cols
-        cdef int64_t size = layout.spacing * element_size(p), groups
-        cdef Shape shape
-        if a.rows <= team * lane_rows and columns * team <= TUNING.QR_THREADS:
-            layout.group = columns * team
-            shape.threads = whole_warps(max(layout.group, TUNING.qr_least_threads // layout.group * layout.group))
-            groups = shape.threads // layout.group
-            shape.blocks, shape.shared = ceil_div(count, groups), groups * (size + 2 * team * line_bytes(p, lane_rows))
-            if shape.shared <= most_bytes:
-                return LEAST_SQUARES_SMALL.launch(q, p, 0, shape, pack(problems, layout))
-        layout.group = max(power_of_two(columns * team, 512), 32)
-        shape = Shape(count, layout.group, size if size <= most_bytes else 0)
-        cdef Block scratch
-        cdef void* memory = NULL
-        if size > most_bytes:
-            shape.blocks = min(count, multiprocessors(q) * min(512 // layout.group, 4))
-            scratch = q.scratch(shape.blocks * size)
-            memory = scratch.data
-        return LEAST_SQUARES.launch(q, p, 0, shape, pack(problems, layout, memory))
+        cdef int most_bytes = min(TUNING.qr_shared_bytes, shared_memory(q))
+        if not qr_small(q, p, problems) and not qr_in_registers(q, p, problems, most_bytes):
+            qr_in_memory(q, p, problems, most_bytes)
+        return 0
 
     cdef int64_t find_bad_pivot(self, Queue q, Batch pivots, int n, int count) except -2:
         cdef int64_t first = 0, total = <int64_t>n * count

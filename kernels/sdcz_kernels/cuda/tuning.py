@@ -103,11 +103,10 @@ class Tuning:
     bsr_factor_lookahead = 3
 
     # Dense LU
-    LU_SMALL_THREADS = 64
     LU_PHASES = 4  # copies of a panel's loop over columns, each for narrower rows
-    LU_PREFETCH = 7
-    LU_COMPLEX_TURNS = 1
+    LU_PREFETCH_COLUMNS = 16  # ahead of a product; 64 is up to 18% slower
     LU_UPDATE_BLOCKS = 3  # of 128 threads on a multiprocessor, which caps the registers
+    lu_row_bytes = 48 << 10  # of shared memory for a block that inverts small matrices
     lu_block_rows = 512  # the most that get a thread each
     lu_lone_rows = 96  # a block does all the work on a matrix of up to this order,
     lu_spread = 2  # and on any whose share of the device is at most this many multiprocessors
@@ -117,18 +116,24 @@ class Tuning:
     lu_delegate_rows = 512  # one larger matrix goes to cuSOLVER
 
     # Dense least squares
-    QR_THREADS = 640  # the most that keep a matrix in registers
-    qr_least_threads = 128
+    QR_SMALL_THREADS = 64
+    QR_THREADS = 384  # on a multiprocessor, which caps the registers
+    QR_SLOTS = 3  # columns in the registers of a team of lanes
+    qr_least_team = 2  # lanes
+    qr_warp_team = 8  # a matrix whose teams have up to this many lanes gets one warp at most,
+    qr_teams = 6  # and any other this many teams, unless that leaves a multiprocessor short of threads
     qr_shared_bytes = 1 << 18  # a larger workspace is in global memory
 
     # Batched products and copies
     GEMV_THREADS = 256
     GEMV_COLUMNS = 4  # loads in flight in a thread
     GEMV_DOTS = 4
+    GEMV_DOT_BLOCKS = 4  # on a multiprocessor, which caps the registers
     STREAM_BYTES = 32  # of each array in flight in a thread
     gemv_thread_columns = 16
     gemv_lanes = 16
-    gemv_thread_packs = 2  # of a column, when transposed
+    gemv_thread_packs = 2  # of a column, when transposed,
+    gemv_least_lanes = 4  # if that leaves this many lanes on it
 
     # Packed matrices
     PACKED_WINDOW = 1024  # rows that are sorted by length together

@@ -85,6 +85,11 @@ __device__ inline double rough_reciprocal(double x) {
     return x;
 }
 
+__device__ inline float rough_reciprocal(float x) {
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
 #if __CUDA_ARCH__ >= 800
 // (first, second) += a b^T on the tensor cores. Lane l holds entry (l / 4, l % 4) of the 8 x 4 operands, and entries
 // (l / 4, 2 (l % 4)) and the next of the 8 x 8 sum.
@@ -111,6 +116,13 @@ __device__ inline void multiply_add_16x8x4(double& c0, double& c1, double& c2, d
 __device__ inline int fresh(int value) {
     asm volatile("" : "+r"(value));
     return value;
+}
+
+// The same address of shared memory, held in a register: the assembler would else work it out again at each use, from a
+// special register that is slow to read. The whole warp must call it.
+template <typename T>
+__device__ inline T* held_address(T* shared) {
+    return static_cast<T*>(__cvta_shared_to_generic(__shfl_sync(0xffffffffu, unsigned(__cvta_generic_to_shared(shared)), 0)));
 }
 
 // Asks for a line of global memory in the L2 cache. Any address is harmless.

@@ -10,6 +10,9 @@ template <typename R> constexpr R INVERSE_EPSILON = R(sizeof(R) == 4 ? 0x1p23 : 
 // The columns that a blocked algorithm takes at a time: a row of them fits in 64 registers.
 template <typename T> constexpr int PANEL = sizeof(T) == 16 ? 16 : 32;
 
+// No longer row of double complex numbers fits in registers. Launchers do not ask for the instances that this cuts short.
+template <typename T, int Order> constexpr int SMALL_ORDER = sizeof(T) == 16 && Order > 32 ? 4 : Order;
+
 template <typename T> __device__ inline Real<T> taxicab(T a) {
     if constexpr (Traits<T>::complex) return fabs(a.re) + fabs(a.im);
     else return fabs(a);
@@ -23,7 +26,14 @@ __device__ inline R binade(R a) {
     else return __hiloint2double(__double2hiint(a) & 0x7ff00000, 0);
 }
 
-// Division by one number, as two products so that a subnormal divisor does not overflow.
+// 1 / a within a unit in the last place and without a branch, where both are normal or a is 0 or infinite.
+template <typename R>
+__device__ inline R normal_reciprocal(R a) {
+    const R rough = rough_reciprocal(a), error = fma(-a, rough, R(1));
+    return error == error ? fma(rough, sizeof(R) == 4 ? error : fma(error, error, error), rough) : rough;
+}
+
+// Division by one number, as two products so that no reciprocal leaves the normal range.
 template <typename T>
 struct Reciprocal {
     Real<T> scale;
@@ -35,15 +45,15 @@ struct Reciprocal {
 template <typename T>
 __device__ inline Reciprocal<T> reciprocal(T a) {
     using R = Real<T>;
-    const R scale = taxicab(a) < 2 * SMALLEST_NORMAL<R> ? 2 * INVERSE_EPSILON<R> : 1;
+    const R size = taxicab(a), scale = size < 2 * SMALLEST_NORMAL<R> ? 2 * INVERSE_EPSILON<R> : size > 1 / (2 * SMALLEST_NORMAL<R>) ? R(0.0625) : 1;
     a = a * scale;
     if constexpr (Traits<T>::complex) {
         const bool flat = fabs(a.re) >= fabs(a.im);
         const R large = flat ? a.re : a.im, small = flat ? a.im : a.re;
-        const R ratio = small / large, part = 1 / (large + small * ratio);
+        const R ratio = small * normal_reciprocal(large), part = normal_reciprocal(large + small * ratio);
         return {scale, flat ? T{part, -ratio * part} : T{ratio * part, -part}};
     } else {
-        return {scale, 1 / a};
+        return {scale, normal_reciprocal(a)};
     }
 }
 

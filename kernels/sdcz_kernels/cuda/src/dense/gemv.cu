@@ -77,7 +77,7 @@ __global__ void __launch_bounds__(GEMV_THREADS)
 
 // A set of at most 32 lanes takes a tile of GEMV_DOTS columns.
 template <typename T>
-__global__ void __launch_bounds__(GEMV_THREADS)
+__global__ void __launch_bounds__(GEMV_THREADS, GEMV_DOT_BLOCKS)
     gemv_transposed(Factors<T> alpha, Matrices<T> all, int conjugated, Matrices<T> xs, Factors<T> beta, Matrices<T> ys, int64 total, int tiles, int lanes) {
     constexpr int SIZE = Pack<T>::SIZE;
     const int64 item = thread_id() >> (__ffs(lanes) - 1), member = min(item, total - 1) / tiles;
@@ -86,6 +86,7 @@ __global__ void __launch_bounds__(GEMV_THREADS)
     const Dense<T> a = all[member], x = xs[member], y = ys[member];
     const T scale = alpha[member], keep = beta[member];
     T sums[GEMV_DOTS] = {};
+#pragma unroll 1
     for (int64 row = lane * SIZE; row < all.rows && left; row += lanes * SIZE) {
         Pack<T> packs[GEMV_DOTS];
         load_packs(packs, a.data + row + column * a.col_stride, a.col_stride, left, all.rows - row);

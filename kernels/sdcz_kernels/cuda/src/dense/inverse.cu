@@ -5,30 +5,38 @@
 // Bits:  the same on every run.
 #include "dense/patch.cuh"
 
-// N lanes to a matrix of at most N rows. Between the sweeps a lane keeps its row where it had its row of U.
-template <typename T, int N>
-__global__ void __launch_bounds__(64) invert_small(Matrices<T> all, Batch<int> pivots, int* info, int count) {
-    __shared__ Line<T, N> lines[64];
-    const int64 member = min(thread_id() / N, int64(count - 1));
-    const int i = threadIdx.x % N, n = all.rows;
-    const bool live = i < n && thread_id() / N < count;
-    Line<T, N>&own = lines[threadIdx.x], *lu = &own - i;
+// A thread to a row, with `lanes` threads to a matrix: a multiple of 4, up to N. Between the sweeps a thread keeps its row
+// where it had its row of U. Dynamic shared memory holds a Line for each thread, and 16 bytes for each matrix,
+// which put the matrices of a warp in different banks.
+template <typename T, int Order, int N = SMALL_ORDER<T, Order>>
+__global__ void __launch_bounds__(160) invert_small(Matrices<T> all, Batch<int> pivots, int* info, int count, int lanes, int groups) {
+    __shared__ int swaps[160], columns[160];  // a swap is negated at a zero on the diagonal
+    const int group = min(int(threadIdx.x) / lanes, groups - 1), start = group * lanes, i = threadIdx.x - start, n = all.rows;
+    const int64 member = min(int64(blockIdx.x) * groups + group, int64(count - 1));
+    const bool live = i < n && int64(blockIdx.x) * groups + group < count;
+    Line<T, N>*lu = reinterpret_cast<Line<T, N>*>(dynamic_shared() + 16 * group) + start, &own = lu[i];
     T* a = all.members[member] + i;
     const int swap = live ? swap_of(pivots, member, i, n) : i;
     load_line(own, a, all.col_stride, live ? n : 0);
-    const int column = follow_swaps(i, swap, n, N, true);
     const T diagonal = live ? own.at[i] : make<T>(1);
-    const int first_zero = __ffs(__ballot_sync(WARP, is_zero(diagonal)) >> (lane_id() & -N) & lane_span(0, N));
-    own.set_divisor(i, reciprocal(diagonal));
-    __syncwarp();
+    swaps[threadIdx.x] = is_zero(diagonal) ? ~swap : swap;
+    if (i < lanes) own.set_divisor(i, reciprocal(diagonal));
+    __syncthreads();
+    int column = i, first_zero = 0;
+#pragma unroll 4
+    for (int k = lanes - 1; k >= 0; --k) {
+        const int other = swaps[start + k];
+        column = after_swap(column, k, other);
+        if (other < 0) first_zero = k + 1;
+    }
+    columns[threadIdx.x] = column;
     substitute<1, false>(lu, n, [&](int k) { return make<T>(i == k); }, [&](int k, T x) {
-        __syncwarp();  // every lane has read this part of U
+        if (k % 4 == 0) __syncthreads();  // every thread has read this part of U
         if (i <= k) own.at[k] = x;
     });
-    __syncwarp();
+    __syncthreads();
     substitute<-1, true>(lu, n, [&](int k) { return i <= k && k < n ? own.at[k] : T{}; }, [&](int k, T x) {
-        const int target = shuffle(column, k, N);
-        if (live && !first_zero) a[target * all.col_stride] = x;
+        if (live && !first_zero) a[columns[start + k] * all.col_stride] = x;
     });
     if (live && i == 0) info[member] = first_zero;
 }
@@ -87,7 +95,7 @@ __global__ void __launch_bounds__(512) invert_in_place(Matrices<T> all, Batch<in
         const int rows = upper ? j + width : n, first = upper ? top : j + N, last = upper ? j : n;
         T* row = &a(i, j);
         load_line(panel[i], row, a.col_stride, i < rows ? width : 0);
-        if (LU_PREFETCH & 1 && top < rows + N) prefetch_panel(a, upper ? j + N : j - N);
+        if (top < rows + N) prefetch_panel(a, upper ? j + N : j - N);
         __syncthreads();
         if (i >= j && i < j + N) {
             triangle[i - j] = panel[i];

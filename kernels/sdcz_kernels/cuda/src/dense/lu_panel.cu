@@ -3,7 +3,6 @@
 // Work:  a block to a matrix.
 // Needs: unit row stride; `info` as the earlier columns left it.
 // Bits:  the same on every run.
-#include "dense/moves.cuh"
 #include "dense/patch.cuh"
 #include "dense/pivoting.cuh"
 
@@ -11,113 +10,156 @@ __device__ inline void note_first_zero(int* info, int first, int first_zero) {
     if (first == 0 || (first_zero && !*info)) *info = first_zero ? first + first_zero : 0;
 }
 
-// Applies the first `done` columns of L to a panel.
+// Applies the first `done` columns of L to `width` columns in `panel`. Row i of L's panel p belongs to the line
+// places[p * blockDim.x + i]. The other warps load their rows of L while one solves with its triangle.
 template <typename T>
-__device__ inline void catch_up(Dense<T> whole, int done, Line<T>* triangle, Line<T>* panel) {
-    constexpr int N = PANEL<T>;
+__device__ inline void catch_up(Dense<T> whole, int done, int width, const short* places, Line<T>* triangle, Line<T>* panel) {
+    constexpr int N = PANEL<T>, PART = sizeof(T) == 4 ? 32 : 8;
+    using Part = Patch<T, PART>;
+    constexpr int DEPTH = 4 * Part::TURNS;
     const int top = threadIdx.x & -32;
-    for (int k = 0; k < done; k += N) {
+    for (int k = 0; k < done; k += N, places += blockDim.x) {
         const Dense<T> a = afresh(whole);
         const int size = min(done - k, N);
-        if (LU_PREFETCH & 2 && top + 32 > k + N) prefetch_panel(a, k);
         const bool solves = top == max((k & -32) - 32, 0);  // this warp had no rows left in the step before
+        const bool updates = min(top + 32, int(a.rows)) > k + N;
         if (solves) load_triangle(triangle, window(a, k, k, size, size), false);
         __syncthreads();
         if (solves) solve_lines<true>(triangle, size, panel + k);
+        typename Part::Reader reader(window(afresh(a), top, k, updates ? 32 : 0, N));
+        typename Part::Left left[N / DEPTH];
+#pragma unroll
+        for (int d = 0; d < N / DEPTH; ++d) reader.next(left[d], false);
         __syncthreads();
-        if (min(top + 32, int(a.rows)) <= k + N) continue;
-        Patch<T> patch = {};
-        patch.subtract(window(a, top, k, 32, N), false, panel + k);
-        patch.each([&](T& entry, int i, int j) { if (N == 32 || top + i >= k + N) panel[top + i].at[j] += entry; });
+        if (!updates) continue;
+        int targets[4];
+#pragma unroll
+        for (int r = 0; r < 4; ++r) targets[r] = places[top + lane_id() / 4 + 8 * r];
+        const auto line = [&](int i) -> Line<T>& { return panel[targets[(i - lane_id() / 4) / 8]]; };
+        const auto live = [&](int i) { return N == 32 || top + i >= k + N; };
+#pragma unroll 1
+        for (int first = 0; first < width; first += PART) {
+            Part part;
+            part.each([&](T& entry, int i, int j) { entry = live(i) ? line(i).at[first + j] : T{}; });
+#pragma unroll
+            for (int d = 0; d < N / DEPTH; ++d) part.subtract_turns(left[d], panel + k + d * DEPTH, first);
+            part.each([&](T& entry, int i, int j) { if (live(i)) line(i).at[first + j] = entry; });
+        }
     }
-    __syncwarp();
+    __syncthreads();
 }
 
-// Factors the panel that starts at step `first`, a row in the registers of each thread, and returns the row's new place.
-// Rows swap only their labels. `keys` starts negative, and `swaps` receives the place of each pivot.
+template <typename T>
+struct Election {
+    Line<T> pivot_row;
+    int keys[PANEL<T> + 1], swaps[PANEL<T>];
+};
+
+// Factors a panel, with a row in the registers of each thread, and returns the row's new `place`. That counts from the
+// panel's diagonal, and is negative for a row that takes no part. Rows swap only their labels. The keys start negative,
+// and the swaps receive the place of each pivot.
 //
 // A key is the leading bits of a claim with its place below them, so that one maximum finds the pivot. Only if another
 // key has the same leading bits is there an exact election.
 template <typename T>
-__device__ inline int factor_panel(Line<T>& line, int rows, int first, int cols, bool pivoting, int* keys, int* swaps) {
+__device__ inline int factor_panel(Line<T>& line, int place, int cols, bool pivoting, Election<T>& shared) {
     constexpr int N = PANEL<T>, PLACES = 511;
-    __shared__ Line<T> pivot_row;
-    int place = threadIdx.x < rows ? threadIdx.x : -1;
+    Election<T>& election = *held_address(&shared);
+    const bool idle = __all_sync(WARP, place < 0);
     T row[N];
 #pragma unroll
     for (int j = 0; j < N; ++j) row[j] = line.at[j];
-    sweep_columns<N, N / LU_PHASES>(cols, [&](int column, auto width) {
-        const int k = first + column;
-        const Claim claim = claim_of(row[0], place, k, pivoting);
-        const int key = (claim.high | PLACES) ^ (place & PLACES);
-        if (key == group_max<32>(key) && key >= 0) atomicMax(keys + column, key);
+    int key = -1;
+    const auto stand = [&](int k) {
+        key = (claim_of(row[0], place, k, pivoting).high | PLACES) ^ (place & PLACES);
+        if (key == group_max<32>(key) && key >= 0) atomicMax(election.keys + k, key);
+    };
+    stand(0);
+    sweep_columns<N, N / LU_PHASES>(cols, [&](int k, auto width) {
         __syncthreads();
-        const int best = keys[column];
+        const int best = election.keys[k];
         int other = best < 0 ? k : ~best & PLACES;
         bool doubtful = key >= 0 && key != best && (key ^ best) <= PLACES;
 #pragma unroll 1
         for (;; doubtful = false) {
             if (place == other) {
 #pragma unroll
-                for (int j = 0; j < width.value; ++j) pivot_row.at[j] = row[j];
-                pivot_row.set_divisor(0, reciprocal(is_zero(row[0]) ? make<T>(1) : row[0]));
-                swaps[column] = other;
+                for (int j = 0; j < width.value; ++j) election.pivot_row.at[j] = row[j];
+                election.pivot_row.set_divisor(0, reciprocal(is_zero(row[0]) ? make<T>(1) : row[0]));
+                election.swaps[k] = other;
             }
             if (!__syncthreads_or(doubtful)) break;
-            other = elect_in_block(claim);
+            other = elect_in_block(claim_of(row[0], place, k, pivoting));
         }
-        if ((threadIdx.x | 31) < first) return;  // this warp's rows are above the panel
+        if (idle) return;
+        const Line<T>& pivot_row = election.pivot_row;
         place = after_swap(place, k, other);
         const T factor = place > k ? Reciprocal<T>{real_part(pivot_row.at[N]), pivot_row.at[0]}.times(row[0]) : T{};
-        line.at[column] = place > k ? factor : row[0];
+        const T finished = place > k ? factor : row[0];
 #pragma unroll
         for (int j = 1; j < width.value; ++j) row[j - 1] = multiply_add(-factor, pivot_row.at[j], row[j]);
+        line.at[k] = finished;
+        stand(k + 1);
     });
     return place;
 }
 
-// Left-looking: each panel is read once into shared memory, brought up to date, factored and written once.
-// There is a thread for each row, and dynamic shared memory for a Line and an int for each, and for PANEL Lines more.
+// Left-looking: each panel is read into shared memory, brought up to date, factored and written. Later swaps reach L
+// only in one pass at the end, because a swap in a column-major matrix moves several times the bytes that it needs.
+// There is a thread for each row. Dynamic shared memory holds a Line for each and PANEL more, and for each row a short
+// for each panel of L and two more.
 template <typename T>
 __global__ void __launch_bounds__(512) factor_columns(Matrices<T> all, int first, int cols, Batch<int> pivots, int* info) {
     constexpr int N = PANEL<T>;
-    __shared__ int keys[N], swaps[N], places[N], first_zero;  // `places` are those of the panel's top rows
+    __shared__ Election<T> election;
+    __shared__ int first_zero;
     Line<T>*triangle = reinterpret_cast<Line<T>*>(dynamic_shared()), *panel = triangle + N;
-    int* origins = reinterpret_cast<int*>(panel + blockDim.x);  // where each row was before this panel, and at the start
+    // Where the latest panel took each line and whence it came, and where each row of each panel of L has got to since.
+    short *moves = reinterpret_cast<short*>(panel + blockDim.x), *origins = moves + blockDim.x, *places = origins + blockDim.x;
     const Dense<T> whole = window(column_major(all, blockIdx.x), first, first, all.rows, cols);
-    const int m = whole.rows, own = threadIdx.x, lane = lane_id();
-    int source = own;
+    const int m = whole.rows, own = threadIdx.x;
+    const auto store_line = [&](const Line<T>& line, int j, int width) {
+        T* target = &afresh(whole)(own, j);
+        const int step = fresh(whole.col_stride);
+#pragma unroll 8
+        for (int c = 0; c < width; ++c) target[int64(c) * step] = line.at[c];
+    };
+    int position = own;
     if (own == 0) first_zero = m + 1;
     for (int j = 0; j < cols; j += N) {
         const int width = min(cols - j, N), steps = min(m - j, width);
-        if (own < N) keys[own] = -1;
-        load_line(panel[own], &whole(source, j), fresh(whole.col_stride), own < m ? width : 0);
-        catch_up(whole, min(j, m), triangle, panel);
-        if (LU_PREFETCH & 1) prefetch_panel(whole, j + N);
-        if (j == 0) __syncthreads();
-        const int place = steps > 0 ? factor_panel(panel[own], m, j, width, pivots.first, keys, swaps) : own;
-        if (own < m) origins[place] = own | source << 16;
-        if (own >= j && own < j + steps) {
-            places[own - j] = place;
-            if (pivots.first) pivots[blockIdx.x][first + own] = first + swaps[own - j] + 1;
-        }
-        const Dense<T> a = afresh(whole);
+        if (own < N) election.keys[own] = -1;
+        load_line(panel[position], &whole(own, j), fresh(whole.col_stride), own < m ? width : 0);
+        catch_up(whole, min(j, m), width, places, triangle, panel);
+        const int place = steps > 0 ? factor_panel(panel[own], own < m ? own - j : -1, width, pivots.first, election) : -1;
+        moves[own] = place < 0 ? own : j + place;
+        origins[place < 0 ? own : j + place] = own;
+        if (pivots.first && own >= j && own < j + steps) pivots[blockIdx.x][first + own] = first + j + election.swaps[own - j] + 1;
         __syncthreads();
         if (own < m) {
-            const Line<T>& line = panel[origins[own] & 0xffff];
-            source = origins[own] >> 16;
+            const Line<T>& line = panel[origins[own]];
             if (own >= j && own < j + width && is_zero(line.at[own - j])) atomicMin(&first_zero, own + 1);
-#pragma unroll 8
-            for (int c = 0; c < width; ++c) a(own, j + c) = line.at[c];
+            store_line(line, j, width);
         }
-        if (steps > 0 && pivots.first) {
-            const Dense<T> left = window(a, j, 0, m, j);
-            const Move move = lane < steps ? Move{(origins[j + lane] & 0xffff) - j, places[lane] - j} : Move{};
-            move_rows(left, steps, move, [&](int c, T value) { left(lane, c) = value; });
+        if (steps > 0) {
+            position = moves[position];
+            short* earlier = places + own;
+#pragma unroll 1
+            for (int k = 0; k < j; k += N, earlier += blockDim.x) *earlier = moves[*earlier];
+            *earlier = own;
         }
         __syncthreads();
     }
     if (own == 0) note_first_zero(info + blockIdx.x, first, first_zero > m ? 0 : first_zero);
+    if (!pivots.first) return;
+    for (int j = 0; j + N < min(m, cols); j += N, places += blockDim.x) {
+        const bool below = own >= j + N && own < m;
+        if ((own | 31) >= j + 2 * N) prefetch_panel(whole, j + N);
+        if (below) load_line(panel[places[own]], &whole(own, j), fresh(whole.col_stride), N);
+        __syncthreads();
+        if (below) store_line(panel[own], j, N);
+        __syncthreads();
+    }
 }
 
 // One panel with any number of rows, in memory.

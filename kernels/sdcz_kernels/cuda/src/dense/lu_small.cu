@@ -1,43 +1,83 @@
 // P A = L U for matrices that fit in the registers of a part of a warp.
 //
-// Work:  Lanes lanes to a matrix and a row to a lane. Rows swap only their labels, and move when they are stored.
-// Needs: at most Lanes rows and Cols columns, which is no more; unit row stride; blocks of LU_SMALL_THREADS.
+// Work:  Lanes lanes to a matrix and Rows rows to a lane, which share each entry of the pivot row that it fetches. Rows
+//        swap only their labels, and move when they are stored.
+// Needs: at most Order rows and columns; unit row stride; blocks of Threads.
 // Bits:  the same on every run.
 #include "dense/pivoting.cuh"
 
-template <typename T, int Lanes, int Cols>
-__global__ void __launch_bounds__(LU_SMALL_THREADS) factor_small(Matrices<T> all, Batch<int> pivots, int* info, int count) {
-    __shared__ T finished[Cols][LU_SMALL_THREADS];  // by the thread that holds the row
-    __shared__ int holders[LU_SMALL_THREADS];
+// Three rows to a lane fill a power of two of lanes where one would not, if they fit. dense.pyx has the same rule.
+template <typename T, int Order> constexpr int LANE_ROWS = Order > 32 ? 2 : Order & (Order - 1) && Order * sizeof(T) <= 192 ? 3 : 1;
+template <int Least> constexpr int LANES = Least <= 4 ? 4 : Least <= 8 ? 8 : Least <= 16 ? 16 : 32;
+
+template <typename T, int Order, int Cols = SMALL_ORDER<T, Order>, int Rows = LANE_ROWS<T, Cols>, int Threads = (Rows > 1 ? 32 : 64)>
+__global__ void __launch_bounds__(Threads, Rows > 1 ? 512 / (Rows * Cols * sizeof(T) / 4 + 40) * 4 : 0)
+    factor_small(Matrices<T> all, Batch<int> pivots, int* info, int count) {
+    constexpr int Lanes = LANES<(Cols + Rows - 1) / Rows>, Phase = Cols % 8 || Cols == 8 || Rows == 3 ? 4 : 8;
+    __shared__ T finished[Cols][Rows * Threads];  // by the row's holder
+    __shared__ unsigned char holders[Rows * Threads];
     const int64 member = thread_id() / Lanes;
-    const int lane = threadIdx.x % Lanes, m = all.rows;
+    const int lane = threadIdx.x % Lanes, m = all.rows, start = (threadIdx.x - lane) * Rows;
     T* a = all.members[min(member, int64(count - 1))] + lane;
-    int place = lane < m ? lane : -1, swap = lane, first_zero = 0;
-    T row[Cols];
+    int places[Rows], swaps[Rows] = {}, first_zero = 0;
+    T rows[Rows][Cols];
     const T* source = a;
 #pragma unroll
-    for (int j = 0; j < Cols; ++j, source += all.col_stride) row[j] = lane < m && j < all.cols ? *source : T{};
-
-    sweep_columns<Cols, (Cols < 8 ? Cols : Cols == 8 ? 4 : 8)>(all.cols, [&](int k, auto width) {
-        const int owner = elect<Lanes>(claim_of(row[0], place, k, pivots.first));
-        const int elected = shuffle(place, owner, Lanes), other = k < m ? elected : k;
-        const T pivot = shuffle(row[0], owner, Lanes);
-        const Reciprocal<T> divisor = accept_pivot(k < m ? pivot : make<T>(1), k, first_zero);
-        if (lane == k) swap = other;
-        place = after_swap(place, k, other);
-        const T factor = place > k ? divisor.times(row[0]) : T{};
-        finished[k][threadIdx.x] = place > k ? factor : row[0];
+    for (int s = 0; s < Rows; ++s) places[s] = s * Lanes + lane < m ? s * Lanes + lane : -1;
 #pragma unroll
-        for (int j = 1; j < width.value; ++j) row[j - 1] = multiply_add(-factor, shuffle(row[j], owner, Lanes), row[j]);
+    for (int j = 0; j < Cols; ++j, source += all.col_stride)
+#pragma unroll
+        for (int s = 0; s < Rows; ++s) rows[s][j] = places[s] >= 0 && j < all.cols ? source[s * Lanes] : T{};
+
+    sweep_columns<Cols, Phase>(all.cols, [&](int k, auto width) {
+        Claim best = claim_of(rows[0][0], places[0], k, pivots.first);
+        bool leads[Rows];
+#pragma unroll
+        for (int s = 1; s < Rows; ++s) {
+            const Claim claim = claim_of(rows[s][0], places[s], k, pivots.first);
+            if ((leads[s] = claim.beats(best))) best = claim;
+        }
+        const int owner = elect<Lanes>(best);
+        const auto of_pivot_row = [&](int j) {
+            T entry = rows[0][j];
+#pragma unroll
+            for (int s = 1; s < Rows; ++s) entry = leads[s] ? rows[s][j] : entry;
+            return shuffle(entry, owner, Lanes);
+        };
+        const int elected = shuffle(best.place, owner, Lanes), other = k < m ? elected : k;
+        const T pivot = of_pivot_row(0);
+        const Reciprocal<T> divisor = accept_pivot(k < m ? pivot : make<T>(1), k, first_zero);
+        T factors[Rows];
+#pragma unroll
+        for (int s = 0; s < Rows; ++s) {
+            if (s * Lanes + lane == k) swaps[s] = other;
+            places[s] = after_swap(places[s], k, other);
+            factors[s] = places[s] > k ? divisor.times(rows[s][0]) : T{};
+            finished[k][s * Threads + threadIdx.x] = places[s] > k ? factors[s] : rows[s][0];
+        }
+#pragma unroll
+        for (int j = 1; j < width.value; ++j) {
+            const T entry = of_pivot_row(j);
+#pragma unroll
+            for (int s = 0; s < Rows; ++s) rows[s][j - 1] = multiply_add(-factors[s], entry, rows[s][j]);
+        }
     });
 
-    if (lane < m) holders[threadIdx.x - lane + place] = threadIdx.x;
+#pragma unroll
+    for (int s = 0; s < Rows; ++s)
+        if (places[s] >= 0) holders[start + places[s]] = s * Threads + threadIdx.x;
     __syncwarp();
-    if (member >= count || lane >= m) return;
-    const int holder = holders[threadIdx.x];
+    if (member >= count) return;
+    if (lane == 0) info[member] = first_zero;
+#pragma unroll
+    for (int s = 0; s < Rows; ++s) {
+        const int i = s * Lanes + lane;
+        places[s] = i < m ? holders[start + i] : -1;
+        if (pivots.first && i < min(m, all.cols)) pivots[member][i] = swaps[s] + 1;
+    }
 #pragma unroll
     for (int j = 0; j < Cols; ++j, a += all.col_stride)
-        if (j < all.cols) *a = finished[j][holder];
-    if (pivots.first && lane < all.cols) pivots[member][lane] = swap + 1;
-    if (lane == 0) info[member] = first_zero;
+#pragma unroll
+        for (int s = 0; s < Rows; ++s)
+            if (places[s] >= 0 && j < all.cols) a[s * Lanes] = finished[j][places[s]];
 }

@@ -1,10 +1,11 @@
-// 32 x PANEL entries of a matrix product in the registers of a warp, laid out as the tensor cores want them.
+// 32 x Cols entries of a matrix product in the registers of a warp, laid out as the tensor cores want them.
 #pragma once
 #include "dense/triangle.cuh"
 
-template <typename T>
+template <typename T, int Cols = PANEL<T>>
 struct Patch {
-    static constexpr int COLS = PANEL<T> / 4, TURNS = Traits<T>::complex ? LU_COMPLEX_TURNS : 2;
+    static constexpr int COLS = Cols / 4, TURNS = Traits<T>::complex ? 1 : 2;
+    using Left = T[TURNS][4];  // a lane's part of 32 x 4 TURNS entries of the left operand
     T at[4][COLS];
 
     // Of the four lanes that share rows, `lane` has these columns. Of the left operand it takes TURNS adjacent ones.
@@ -19,37 +20,54 @@ struct Patch {
             for (int c = 0; c < COLS; ++c) visit(at[r][c], lane_id() / 4 + 8 * r, column(c, lane_id() % 4));
     }
 
-    // Takes away a b, where a is in global memory and counts only where its column is at least its row plus `skew`.
-    // The lines of b must be finite up to the next multiple of 4 TURNS.
-    __device__ void subtract(Dense<T> a, bool conjugated, const Line<T>* b, int skew = -32) {
-        const int i = lane_id() / 4, lane = lane_id() % 4, rows = int(a.rows) - i;
-        const T* source = &a(i, TURNS * lane);
-        int rest = int(a.cols) - TURNS * lane, slack = TURNS * lane - skew - i + 1;
-        b += TURNS * lane;
-#pragma unroll 1
-        for (int turns = (int(a.cols) + 4 * TURNS - 1) / (4 * TURNS); turns > 0; --turns, b += 4 * TURNS) {
-            T left[TURNS][4];
-            if (LU_PREFETCH & 4 && rest > 32) prefetch(source + (32 + i % TURNS) * a.col_stride + (i & -TURNS) * 3 * a.row_stride);
+    // Reads a left operand in global memory from left to right. It counts only where its column is at least its row plus `skew`.
+    struct Reader {
+        const T* source;
+        int64 row_stride, col_stride;
+        int rows, rest, slack;
+
+        __device__ Reader(Dense<T> a, int skew = -32) : row_stride(a.row_stride), col_stride(a.col_stride) {
+            const int i = lane_id() / 4, j = TURNS * (lane_id() % 4);
+            source = &a(i, j), rows = int(a.rows) - i, rest = int(a.cols) - j, slack = j - skew - i + 1;
+        }
+
+        __device__ void next(Left& left, bool conjugated) {
 #pragma unroll
-            for (int turn = 0; turn < TURNS; ++turn, source += a.col_stride) {
+            for (int turn = 0; turn < TURNS; ++turn, source += col_stride) {
                 const int reach = turn < rest ? min(rows, slack + turn) : 0;
 #pragma unroll
-                for (int r = 0; r < 4; ++r) left[turn][r] = 8 * r < reach ? conjugate(source[8 * r * a.row_stride], conjugated) : T{};
+                for (int r = 0; r < 4; ++r) left[turn][r] = 8 * r < reach ? conjugate(source[8 * r * row_stride], conjugated) : T{};
             }
-            source += 3 * TURNS * a.col_stride, rest -= 4 * TURNS, slack += 4 * TURNS;
-            subtract_turns(left, b);
+            source += 3 * TURNS * col_stride, rest -= 4 * TURNS, slack += 4 * TURNS;
+        }
+
+        __device__ void look_ahead() const {
+            const int i = lane_id() / 4;
+            if (rest > LU_PREFETCH_COLUMNS) prefetch(source + (LU_PREFETCH_COLUMNS + i % TURNS) * col_stride + (i & -TURNS) * 3 * row_stride);
+        }
+    };
+
+    // Takes away a b. The lines of b must be finite up to the next multiple of 4 TURNS.
+    __device__ void subtract(Dense<T> a, bool conjugated, const Line<T>* b, int skew = -32) {
+        Reader reader(a, skew);
+        Left left;
+#pragma unroll 1
+        for (int turns = (int(a.cols) + 4 * TURNS - 1) / (4 * TURNS); turns > 0; --turns, b += 4 * TURNS) {
+            reader.look_ahead();
+            reader.next(left, conjugated);
+            subtract_turns(left, b, 0);
         }
     }
 
-    // `b` is at this lane's first column of the left operand.
-    __device__ void subtract_turns(const T (&left)[TURNS][4], const Line<T>* b) {
+    // The right operand is 4 TURNS lines, from their entry `first` on.
+    __device__ void subtract_turns(const Left& left, const Line<T>* b, int first) {
 #if __CUDA_ARCH__ >= 800
         if constexpr (sizeof(Real<T>) == 8) {
 #pragma unroll
             for (int turn = 0; turn < TURNS; ++turn)
 #pragma unroll
                 for (int c = 0; c < COLS; c += 2) {
-                    const T right = -b[turn].at[4 * c + lane_id() / 4];
+                    const T right = -b[TURNS * (lane_id() % 4) + turn].at[first + 4 * c + lane_id() / 4];
 #pragma unroll
                     for (int r = 0; r < 4; r += 2) {
                         T &w = at[r][c], &x = at[r][c + 1], &y = at[r + 1][c], &z = at[r + 1][c + 1];
@@ -75,7 +93,7 @@ struct Patch {
                 for (int r = 0; r < 4; ++r) {
                     const T factor = -shuffle(left[turn][r], lane, 4);
 #pragma unroll
-                    for (int c = 0; c < COLS; ++c) at[r][c] = multiply_add(factor, b[TURNS * (lane - lane_id() % 4) + turn].at[column(c, lane_id() % 4)], at[r][c]);
+                    for (int c = 0; c < COLS; ++c) at[r][c] = multiply_add(factor, b[TURNS * lane + turn].at[first + column(c, lane_id() % 4)], at[r][c]);
                 }
     }
 };

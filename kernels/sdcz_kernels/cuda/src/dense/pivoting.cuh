@@ -1,6 +1,7 @@
 // The choice of a pivot, by LAPACK's rule: the largest |re| + |im|, and of equals the first.
 #pragma once
 #include "dense/common.cuh"
+#include "dense/sweep.cuh"
 
 // A row's claim. Its size is held as bits, which order like the number and give a NaN a definite rank.
 struct Claim {
@@ -8,8 +9,9 @@ struct Claim {
     unsigned low;
     int place;
 
+    __device__ int64 size() const { return int64(uint64(high) << 32 | low); }
     __device__ bool beats(Claim other) const {
-        return high != other.high ? high > other.high : low != other.low ? low > other.low : place < other.place;
+        return (size() > other.size()) | ((size() == other.size()) & (place < other.place));
     }
 };
 
@@ -62,15 +64,4 @@ template <typename T>
 __device__ inline Reciprocal<T> accept_pivot(T pivot, int k, int& info) {
     if (is_zero(pivot) && !info) info = k + 1;
     return reciprocal(is_zero(pivot) ? make<T>(1) : pivot);
-}
-
-template <int Value> struct Constant { static constexpr int value = Value; };
-
-// Calls step(k, width) for each of `cols` columns. A row in registers shifts left at every step, so that the pivot is
-// always first and the loop need not be unrolled. `width` is a constant that covers the columns that remain.
-template <int Width, int Phase, typename Step>
-__device__ inline void sweep_columns(int cols, Step step, int k = 0) {
-#pragma unroll 1
-    for (; cols - k > Width - Phase; ++k) step(k, Constant<Width>{});
-    if constexpr (Width > Phase) sweep_columns<Width - Phase, Phase>(cols, step, k);
 }

@@ -1,0 +1,111 @@
+// What the least-squares kernels share. They factor tall matrices F = Q R, stored as LAPACK stores them, and find the
+// least-squares solution of F x = b or the minimum-norm solution of F^H x = b. B stays if R has a zero on its diagonal.
+#pragma once
+#include "dense/common.cuh"
+
+// `conjugated` applies to B, on the way in and on the way out.
+template <typename T>
+struct Problems {
+    Matrices<T> all, sides;
+    int* info;
+    int count, adjoint, conjugated;
+};
+
+// A thread's part of a grid.
+struct Share {
+    int row, column, down, across;
+
+    template <typename Visit>
+    __device__ void each(int rows, int cols, Visit visit) const {
+#pragma unroll 1
+        for (int i = row; i < rows; i += down)
+#pragma unroll 1
+            for (int j = column; j < cols; j += across) visit(i, j);
+    }
+};
+
+// Of a grid with `height` rows, for one of `threads`, with adjacent threads on adjacent rows. Any beyond those get none.
+__device__ inline Share share(int thread, int threads, int height) {
+    const int shift = min(31 - __clz(threads), 32 - __clz(height - 1)), across = threads >> shift;
+    if (thread >> shift >= across) return {height, 1 << 30, 1, 1};
+    return {thread & ((1 << shift) - 1), thread >> shift, 1 << shift, across};
+}
+
+// At least the first n rows of [F B], then for each column of F its tau and the two parts of its divisor.
+template <typename T, typename Index>
+struct Workspace {
+    T* data;
+    Index ld;
+    int n, cols;
+
+    __device__ T* column(int j) const { return data + j * ld; }
+    __device__ T& tau(int k) const { return column(cols)[3 * k]; }
+    __device__ Reciprocal<Real<T>>& divisor(int k) const { return reinterpret_cast<Reciprocal<Real<T>>&>(column(cols)[3 * k + 1]); }
+
+    // Solves with R or R^H for the first n rows of B, and hands them to found(i, j, x). The whole block must call it.
+    template <typename Found>
+    __device__ void solve(Share own, bool adjoint, Found found) const {
+        const Index stride = adjoint ? ld : 1;
+        const auto divided = [&](T x, int k) { return x * divisor(k).scale * divisor(k).inverse; };
+        own.each(n, 1, [&](int k, int) { divisor(k) = reciprocal(real_part(column(k)[k])); });
+        __syncthreads();
+#pragma unroll 1
+        for (int step = 1; step < n; ++step) {
+            const int k = adjoint ? step - 1 : n - step;
+            const T* coefficients = adjoint ? data + k : column(k);
+            const int first = (adjoint ? step : 0) + own.row, last = adjoint ? n : k;
+#pragma unroll 1
+            for (int j = n + own.column; j < cols; j += own.across) {
+                T* c = column(j);
+                const T x = -divided(c[k], k);
+#pragma unroll 1
+                for (int i = first; i < last; i += own.down) c[i] = multiply_add(conjugate(coefficients[i * stride], adjoint), x, c[i]);
+            }
+            __syncthreads();
+        }
+        own.each(n, cols - n, [&](int i, int j) { found(i, j, divided(column(n + j)[i], i)); });
+    }
+};
+
+// I - tau v v^H, which has H^H x = beta e_0. After its leading 1, v is the rest of x times `scale`.
+template <typename T>
+struct Reflector {
+    T tau, scale;
+    Real<T> beta;
+};
+
+// x starts with alpha, and each(visit) goes over a lane's share of the rest, which may be scaled by a power of two.
+// Only a team that `owns` its x gets an answer.
+template <typename T, typename Each>
+__device__ inline Reflector<T> make_reflector(T alpha, int team, bool owns, Each each) {
+    using R = Real<T>;
+    R square, unit = 1;
+    bool needed = true;
+#pragma unroll 1
+    for (bool scaled = false;; scaled = true) {
+        R sums[2] = {};
+        each([&](T& x, int turn) {
+            R& sum = sums[turn % 2];
+            sum = fma(real_part(x), real_part(x), Traits<T>::complex ? fma(imag_part(x), imag_part(x), sum) : sum);
+        });
+        const R tail = group_sum(sums[0] + sums[1], team);
+        square = tail + squared_modulus(alpha);
+        const bool safe = tail > SMALLEST_NORMAL<R> * INVERSE_EPSILON<R> && square < 1 / (16 * SMALLEST_NORMAL<R>);
+        if (scaled || !__any_sync(WARP, owns && !safe)) break;
+        // A square left the range, so measure again in units of the largest entry.
+        R largest = 0;
+        each([&](T& x, int) { largest = fmax(largest, taxicab(x)); });
+        for (int distance = team / 2; distance; distance /= 2) largest = fmax(largest, shuffle_xor(largest, distance));
+        needed = largest != 0 || tail != 0 || imag_part(alpha) != 0;
+        unit = owns && needed && !safe ? binade(fmax(largest, taxicab(alpha))) : 1;
+        const R up = normal_reciprocal(unit);
+        alpha = alpha * up;
+        each([&](T& x, int) { x = x * up; });
+    }
+    if (!owns || !needed) return {T{}, T{}, real_part(alpha)};
+    const R inverse = -copysign(rsqrt(square), real_part(alpha)), rough = square * inverse;
+    const R beta = fma(fma(-rough, rough, square), inverse / 2, rough);
+    const T gap = alpha - make<T>(beta), part = gap * -inverse;
+    const T scale = Traits<T>::complex ? conjugate(gap) * normal_reciprocal(squared_modulus(gap)) : make<T>(normal_reciprocal(real_part(gap)));
+    return {multiply_add(multiply_add(part, make<T>(beta), gap), make<T>(-inverse), part), scale, beta * unit};
+}

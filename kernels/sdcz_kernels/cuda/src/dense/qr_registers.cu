@@ -1,0 +1,112 @@
+// Least squares with a panel of [F B] in registers: each is read once, takes the reflectors on its left, is factored
+// and is written once. A thread has several columns, so each entry of a reflector that it fetches serves them all.
+//
+// Work:  `teams` teams of `team` lanes to a matrix, and `groups` matrices to a block. Row i is in lane i % team, and
+//        column j of a panel in team j % teams, which has Slots of them.
+// Needs: at most team * Rows rows; dynamic shared memory for 2 * team Lines for each matrix, and then their workspaces.
+// Bits:  the same on every run; sums follow a fixed tree.
+#include "dense/teams.cuh"
+#include "dense/triangle.cuh"
+
+// Applies I - tau v v^H to the slots from `first` on, and to that one only if it `follows`.
+template <typename T, int Slots, int Rows>
+__device__ inline void reflect(T (&c)[Slots][Rows], int team, const Line<T, Rows>& line, T tau, int first, bool follows) {
+    T v[Rows], weights[Slots];
+#pragma unroll
+    for (int s = 0; s < Rows; ++s) v[s] = line.at[s];
+#pragma unroll
+    for (int q = first; q < Slots; ++q) weights[q] = dot(v, c[q]);
+    for (int distance = team / 2; distance; distance /= 2)
+#pragma unroll
+        for (int q = first; q < Slots; ++q) weights[q] += shuffle_xor(weights[q], distance);
+#pragma unroll
+    for (int q = first; q < Slots; ++q)
+#pragma unroll
+        for (int s = 0; s < Rows; ++s)
+            if (q > first || follows) c[q][s] = multiply_add(v[s], -tau * weights[q], c[q][s]);
+}
+
+// The team that `owns` column k turns it into a reflector, which it also puts in its lines. The diagonal goes to `w`.
+template <typename T, int Rows>
+__device__ inline void publish(T (&c)[Rows], int k, int team, bool owns, Line<T, Rows>& line, Workspace<T, int> w) {
+    T v[Rows];
+    const Reflector<T> made = reflect_column(c, k, team, owns, v);
+    if (!owns) return;
+#pragma unroll
+    for (int s = 0; s < Rows; ++s) line.at[s] = v[s];
+    if (((threadIdx.x - k) & (team - 1)) == 0) line.at[k >> (__ffs(team) - 1)] = make<T>(1), w.tau(k) = made.tau, w.column(k)[k] = make<T>(made.beta);
+}
+
+// A Tall matrix has twice the rows in a lane, which then has one column.
+template <typename T, bool Tall>
+__global__ void __launch_bounds__(Tall ? 256 : QR_THREADS, 1) least_squares_in_registers(Problems<T> p, int team, int teams, int groups, int spacing) {
+    constexpr int Rows = Tall ? PANEL<T> : PANEL<T> / 2, Slots = Tall ? 1 : QR_SLOTS;
+    const int shift = __ffs(team) - 1;
+    const int m = p.all.rows, n = p.all.cols, cols = n + p.sides.cols, size = teams * team;
+    const int group = min(int(threadIdx.x) / size, groups - 1);
+    const int64 wanted = int64(blockIdx.x) * groups + group, member = min(wanted, int64(p.count - 1));
+    const int thread = wanted < p.count ? threadIdx.x - group * size : size, own_team = thread >> shift, lane = threadIdx.x & (team - 1);
+    const bool live = thread < size;
+    Line<T, Rows>* all_lines = reinterpret_cast<Line<T, Rows>*>(dynamic_shared());
+    const auto lines = [&](int k) { return all_lines + ((k & 1) * groups + group) * team; };
+    const Workspace<T, int> w = {reinterpret_cast<T*>(all_lines + 2 * groups * team) + group * spacing, n | 1, n, cols};
+    const Dense<T> a = p.all[member], b = p.sides[member];
+    const auto start = [&](int j) { return j < n ? &a(lane, j) : &b(lane, j - n); };
+    const auto step_of = [&](int j) { return int64(fresh(j < n ? a.row_stride : b.row_stride)) * team; };
+    const auto fetch_reflector = [&](int k) {
+#pragma unroll 1
+        for (int i = live ? thread : team * Rows; i < team * Rows; i += size) {
+            T* entry = &lines(k)[i & (team - 1)].at[i >> shift];
+            if (i > k && i < m) start_copy(entry, &a(i, k));
+            else *entry = make<T>(i == k);
+        }
+    };
+    int first_zero = 0;
+
+    // The adjoint problem takes B after the triangular solve, and the reflectors backwards.
+    for (int first = 0, last; first < cols; first = last) {
+        const bool late = p.adjoint && first >= n;
+        const int end = p.adjoint && !late ? n : cols, done = min(first, n);
+        last = min(first + teams * Slots, end);
+        T c[Slots][Rows];
+#pragma unroll
+        for (int q = 0; q < Slots; ++q) {
+            const int j = first + q * teams + own_team;
+            load_column(c[q], start(j), step_of(j), fresh(live && j < last ? rows_in_lane(late ? n : m, team) : 0), p.conjugated && j >= n);
+        }
+        if (done) fetch_reflector(late ? n - 1 : 0);
+        const bool works = __any_sync(WARP, live && first + own_team < last);
+#pragma unroll 1
+        for (int step = 0; step < done; ++step) {
+            const int k = late ? n - 1 - step : step;
+            finish_copies();
+            __syncthreads();
+            if (step + 1 < done) fetch_reflector(late ? k - 1 : k + 1);
+            if (works) reflect(c, team, lines(k)[lane], conjugate(w.tau(k), !late), 0, true);
+        }
+#pragma unroll
+        for (int q = 0; q < Slots; ++q)
+#pragma unroll 1
+            for (int owner = 0, k = first + q * teams; owner < teams && k < n; ++owner, ++k) {
+                if (__any_sync(WARP, own_team == owner)) publish(c[q], k, team, own_team == owner, lines(k)[lane], w);
+                __syncthreads();
+                if (!first_zero & (real_part(w.column(k)[k]) == 0)) first_zero = k + 1;
+                reflect(c, team, lines(k)[lane], conjugate(w.tau(k)), q, own_team > owner);
+            }
+#pragma unroll
+        for (int q = 0; q < Slots; ++q) {
+            const int j = first + q * teams + own_team;
+            if (!live || j >= last) continue;
+            store_column(c[q], start(j), step_of(j), j < n || !first_zero ? rows_in_lane(m, team) : 0, p.conjugated && j >= n);
+            store_column(c[q], w.column(j) + lane, team, rows_in_lane(min(j, n), team), false);
+            if (j < n && lane == (j & (team - 1))) a(j, j) = w.column(j)[j];
+        }
+        const Share own = share(thread, size, n);
+        if (p.adjoint && last == n) own.each(n, cols - n, [&](int i, int j) { w.column(n + j)[i] = conjugate(b(i, j), p.conjugated); });
+        __syncthreads();
+        if (late || last < end) continue;
+        w.solve(own, p.adjoint, [&](int i, int j, T x) { if (!first_zero) b(i, j) = conjugate(x, p.conjugated); });
+        __syncthreads();
+    }
+    if (thread == 0) p.info[member] = first_zero;
+}

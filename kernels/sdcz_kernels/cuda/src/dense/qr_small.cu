@@ -1,0 +1,65 @@
+// Least squares with all of [F b] in the registers of a part of a warp. A lane has whole rows, so it needs no entry of
+// a reflector but its own.
+//
+// Work:  Team lanes to a matrix, with row i in lane i % Team.
+// Needs: not the adjoint problem; unit row stride; at most 2 Cols rows, Cols columns and one right-hand side; blocks of
+//        QR_SMALL_THREADS.
+// Bits:  the same on every run; sums follow a fixed tree.
+#include "dense/sweep.cuh"
+#include "dense/teams.cuh"
+
+template <typename T, int Cols, int Rows = (sizeof(T) == 16 ? 2 : 4), int Team = 2 * Cols / Rows>
+__global__ void __launch_bounds__(QR_SMALL_THREADS, (Rows * Cols * sizeof(T) > 256 ? 384 : 512) / QR_SMALL_THREADS) least_squares_small(Problems<T> p) {
+    __shared__ T uppers[Cols][(Cols - 1) / Team + 1][QR_SMALL_THREADS];  // R, by the thread that has the row
+    const int n = p.all.cols, lane = threadIdx.x % Team;
+    const int64 member = min(thread_id() / Team, int64(p.count - 1));
+    const bool live = thread_id() / Team < p.count;
+    const int count = live ? rows_in_lane(p.all.rows, Team) : 0;
+    const auto upper = [&](int k, int s) -> T& { return uppers[k][s][threadIdx.x]; };
+    T c[Cols][Rows], side[Rows];
+    T *column = p.all.members[member] + lane, *b = p.sides.members[member] + lane;
+#pragma unroll
+    for (int j = 0; j < Cols; ++j) load_column(c[j], column + j * p.all.col_stride, Team, j < n ? count : 0, false);
+    load_column(side, b, Team, p.sides.cols ? count : 0, p.conjugated);
+
+    int first_zero = 0;
+    sweep_columns<Cols, 4>(n, [&](int k, auto width) {
+        T v[Rows];
+        const Reflector<T> made = reflect_column(c[0], k, Team, true, v);
+        const int diagonal = lane == k % Team ? k / Team : -1;
+#pragma unroll
+        for (int s = 0; s < Rows; ++s)
+            if (s == diagonal) v[s] = make<T>(1), c[0][s] = make<T>(made.beta);
+        if (!first_zero && made.beta == 0) first_zero = k + 1;
+        store_column(c[0], column, Team, count, false);
+        store_column(c[0], &upper(k, 0), QR_SMALL_THREADS, (Cols - 1) / Team + 1, false);
+        column += p.all.col_stride;
+        const auto reflect = [&](T (&to)[Rows], const T (&from)[Rows]) {
+            const T weight = -conjugate(made.tau) * group_sum(dot(v, from), Team);
+#pragma unroll
+            for (int s = 0; s < Rows; ++s) to[s] = multiply_add(v[s], weight, from[s]);
+        };
+#pragma unroll
+        for (int j = 1; j < width.value; ++j) reflect(c[j - 1], c[j]);
+        reflect(side, side);
+    });
+
+    // Back substitution, in which each lane reads only what it stored.
+#pragma unroll
+    for (int top = (Cols - 1) / Team; top >= 0; --top) {
+        const int row = top * Team + lane;
+        const Reciprocal<Real<T>> divisor = reciprocal(row < n ? real_part(upper(row, top)) : 1);
+#pragma unroll
+        for (int owner = min(Team, Cols) - 1; owner >= 0; --owner) {
+            const int k = top * Team + owner;
+            if (k >= n) continue;
+            const T x = shuffle(side[top] * divisor.scale * divisor.inverse, owner, Team);
+#pragma unroll
+            for (int s = 0; s <= top; ++s)
+                if (s < top || lane < owner) side[s] = multiply_add(upper(k, s), -x, side[s]);
+        }
+        if (row < n) side[top] = side[top] * divisor.scale * divisor.inverse;
+    }
+    store_column(side, b, Team, first_zero || !p.sides.cols ? 0 : count, p.conjugated);
+    if (live && lane == 0) p.info[member] = first_zero;
+}

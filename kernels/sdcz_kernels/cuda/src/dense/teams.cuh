@@ -1,0 +1,52 @@
+// Columns of [F B] in the registers of a team of lanes, a power of two, with row i in lane i % team.
+#pragma once
+#include "dense/householder.cuh"
+
+// How many of the first `rows` this lane has.
+__device__ inline int rows_in_lane(int rows, int team) { return (rows + int(~threadIdx.x & (team - 1))) >> (__ffs(team) - 1); }
+
+// Of a lane's entries, which lie `step` apart, the first `count` are in the matrix.
+template <typename T, int Rows>
+__device__ inline void load_column(T (&c)[Rows], const T* source, int64 step, int count, bool conjugated) {
+#pragma unroll
+    for (int s = 0; s < Rows; ++s, source += step) c[s] = s < count ? conjugate(*source, conjugated) : T{};
+}
+
+template <typename T, int Rows>
+__device__ inline void store_column(const T (&c)[Rows], T* target, int64 step, int count, bool conjugated) {
+#pragma unroll
+    for (int s = 0; s < Rows; ++s, target += step)
+        if (s < count) *target = conjugate(c[s], conjugated);
+}
+
+// This lane's part of v^H c.
+template <typename T, int Rows>
+__device__ inline T dot(const T (&v)[Rows], const T (&c)[Rows]) {
+    T sum = conjugate(v[0]) * c[0];
+#pragma unroll
+    for (int s = 1; s < Rows; ++s) sum = multiply_add(conjugate(v[s]), c[s], sum);
+    return sum;
+}
+
+// Where a team `owns` c, its rows below row k become those of their reflector. v gets them too, and zeros above.
+template <typename T, int Rows>
+__device__ inline Reflector<T> reflect_column(T (&c)[Rows], int k, int team, bool owns, T (&v)[Rows]) {
+    const int above = rows_in_lane(k + 1, team);
+    T alpha = c[0];
+#pragma unroll
+    for (int s = 0; s < Rows; ++s) {
+        if (s && s < above) alpha = c[s];
+        v[s] = s < above ? T{} : c[s];
+    }
+    const Reflector<T> made = make_reflector(shuffle(alpha, k, team), team, owns, [&](auto visit) {
+#pragma unroll
+        for (int s = 0; s < Rows; ++s) visit(v[s], s);
+    });
+    const int from = fresh(owns ? above : Rows);
+#pragma unroll
+    for (int s = 0; s < Rows; ++s) {
+        v[s] = v[s] * made.scale;
+        if (s >= from) c[s] = v[s];
+    }
+    return made;
+}
