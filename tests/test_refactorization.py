@@ -33,6 +33,7 @@ from tests.support.refactorization import (
     CSR,
     DIAGONALS,
     FORMATS,
+    INVALID_VALUE,
     STORED_L,
     ZERO_PIVOT,
     Problem,
@@ -43,6 +44,7 @@ from tests.support.refactorization import (
     refs,
     scrambled,
 )
+from tests.support.tuning import tuned
 
 SHAPES = PATTERNS | {"random": lambda rng: random_csr(rng, D, (260, 260), 2), "skewed": lambda rng: arrow(70)}
 REAL = {"ACTIVSg200_AC_10", "add32", "adder_dcop_05", "rajat19", "bips98_606", "bayer10"}
@@ -122,6 +124,25 @@ def test_each_member_is_factored_and_solved(backend, rng, shape, batch):
     problem = Problem(backend, scrambled(rng, pattern), batch=batch).ready()
     problem.check_solve(rng)
     problem.renew(rng).check_solve(rng)
+
+
+@pytest.mark.backends("emulated", "cuda")
+@pytest.mark.parametrize("narrow_tiles", [0, 1000])
+def test_a_wide_panel_is_shared_among_crews(backend, rng, narrow_tiles):
+    a = dominant(rng, D, banded(150, 149))
+    with tuned(rf_narrow_tiles=narrow_tiles, rf_wide_pairs=2):
+        problem = in_order(backend, a).ready().renew(rng)
+    problem.check_factors()
+    # From pivot 37 on, every crew needs care, and must still agree with the others.
+    problem.matrices = [sparse.csr_array(a * np.where(np.arange(150) < 37, 1, 2.0**950))]
+    problem.do("ResetValues", "Refactor").check_factors()
+
+
+@pytest.mark.backends("emulated", "cuda")
+def test_long_rows_of_a_batch_are_summed_in_pieces(backend, rng):
+    a = dominant(rng, D, banded(40, 39))
+    with tuned(rf_lane_longest=3, rf_lane_members=2):
+        in_order(backend, a, batch=2).ready().renew(rng).check_solve(rng, 2)
 
 
 @each_layout
@@ -242,6 +263,25 @@ def test_frozen_pivots_go_bad(backend):
 
     problem.matrices = [problem.a]
     assert not boost_used(problem.do("ResetValues", "Refactor"))
+
+
+def test_only_refactor_changes_the_factors_and_with_the_latest_values_and_threshold(backend):
+    problem = in_order(backend, sparse.csr_array([[4.0, 1], [1, 3]])).ready()
+    for corner in 0, 2:
+        problem.matrices = [with_values(problem.a, np.array([corner, 1.0, 1, 3]))]
+        assert not boost_used(problem.do("ResetValues"))
+        assert problem.bundled().toarray().tolist() == [[4, 1], [0.25, 2.75]]
+    assert problem.status("ResetValues", P=backend.put(np.array([1, 0], np.int32))) is INVALID_VALUE
+    assert problem.do("Refactor").bundled().toarray().tolist() == [[2, 1], [0.5, 2.5]]
+
+    problem.do("ResetValues")
+    problem.matrices = [problem.a]
+    ok(cusolver.cusolverRfResetValues(*problem.resetvalues_args(np.array).values()))
+    assert problem.do("Refactor").bundled().toarray().tolist() == [[4, 1], [0.25, 2.75]]
+
+    problem.do("ResetValues")
+    ok(cusolver.cusolverRfSetNumericProperties(problem.handle, 2.8, 8))
+    assert problem.do("Refactor").bundled().toarray().tolist() == [[4, 1], [0.25, 8]]
 
 
 @pytest.mark.parametrize("row", [0, 7, 15, 16, 39])

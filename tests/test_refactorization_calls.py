@@ -258,6 +258,17 @@ def test_a_captured_sequence_reads_its_data_at_each_replay(problem, rng):
         problem.check_solution(a, backend.get(x)[:, None], f)
 
 
+@on_devices
+def test_a_replayed_reset_counts_like_any_other(single, rng):
+    backend, stream, args = single.ready().backend, single.backend.stream(), single.resetvalues_args()
+    with backend.current(stream), backend.capture(stream) as graph:
+        ok(cusolver.cusolverRfResetValues(*args.values()))
+    single.renew(rng).do("ResetValues")
+    single.matrices = [single.a]
+    graph.replay()
+    single.do("Refactor").check_factors()
+
+
 @emulated
 def test_any_allocation_may_fail(problem, rng):
     emulator = problem.backend.emulator

@@ -19,6 +19,17 @@ def owners(ptr: Ints) -> Ints:
     return np.repeat(np.arange(len(ptr) - 1, dtype=np.int32), np.diff(ptr))
 
 
+def pointers(counts: Ints) -> Ints:
+    return as_ints(np.append(0, np.cumsum(counts)))
+
+
+def ranks(counts: Ints) -> tuple[Ints, Ints]:
+    """For rows of these lengths, each entry's row and its rank there."""
+    ptr = pointers(counts)
+    rows = owners(ptr)
+    return rows, as_ints(np.arange(len(rows)) - ptr[rows])
+
+
 def inverse(permutation: Ints) -> Ints:
     result = np.empty_like(permutation)
     result[permutation] = np.arange(len(permutation))

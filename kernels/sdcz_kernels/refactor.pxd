@@ -24,6 +24,13 @@ cdef struct Indices:
     int64_t lengths[4]
 
 
+# Arrays of which `given` must equal `kept`. `cell` is an int64 in the queue's memory that holds -1 between comparisons.
+cdef struct Comparison:
+    Indices given
+    Indices kept
+    void* cell
+
+
 cdef class Factors:
     cdef readonly object pattern
     cdef readonly int members
@@ -31,6 +38,7 @@ cdef class Factors:
     cdef Block values
 
     cdef int reset(self, Queue q, Matrices values, const int* order) except -1
+    cdef int64_t reset_if_same(self, Queue q, Comparison arrays, Matrices values, const int* order) except -2
     cdef int analyse(self, Queue q) except -1
     cdef int refactor(self, Queue q, Threshold threshold) except -1
     cdef int flagged_pivots(self, Queue q, int* host) except -1
@@ -40,7 +48,7 @@ cdef class Factors:
 
 cdef class Refactor:
     cdef Factors factors(self, Queue q, object pattern, int members)
-    cdef int64_t first_difference(self, Queue q, Indices given, Indices kept, void* cell) except -2
+    cdef int64_t first_difference(self, Queue q, Comparison arrays) except -2
 
 
 cdef inline Refactor refactor(Queue q):

@@ -16,6 +16,13 @@ cdef class Factors:
         """Copy the values of A, one column of each member. Value k is at `order[k]`, or at k if `order` is NULL."""
         raise NotImplementedError
 
+    cdef int64_t reset_if_same(self, Queue q, Comparison arrays, Matrices values, const int* order) except -2:
+        """Return `Refactor.first_difference`, and `reset` if there is none. The factors are then lost, but for M."""
+        cdef int64_t first = refactor(q).first_difference(q, arrays)
+        if first < 0:
+            self.reset(q, values, order)
+        return first
+
     cdef int analyse(self, Queue q) except -1:
         """Plan the methods below. Costs nothing the second time."""
         raise NotImplementedError
@@ -44,10 +51,9 @@ cdef class Refactor:
         """Make room for `members` matrices with the factors of an LuPattern."""
         raise NotImplementedError
 
-    cdef int64_t first_difference(self, Queue q, Indices given, Indices kept, void* cell) except -2:
+    cdef int64_t first_difference(self, Queue q, Comparison arrays) except -2:
         """2^32 times the array, plus the position, where `given` first differs; or -1. NULL arrays are skipped.
 
-        `cell` is an int64 in the queue's memory that holds -1 before and after.
         Waits, so a stream that is being captured compares nothing.
         """
         raise NotImplementedError

@@ -143,16 +143,20 @@ def clusters(ptr, earlier, int most):
     return levels, parents
 
 
-def pack_bins(sizes, kinds, int capacity):
-    """Each item's bin, when items go in order and one of another kind than the last opens a new bin."""
+def pack_bins(sizes, kinds, capacities):
+    """Each item's bin, when items go in order and one of another kind than the last opens a new bin.
+
+    A bin has the capacity that goes with its first item.
+    """
     bins = np.empty(len(sizes), np.int32)
     cdef const int* size = ints(sizes)
     cdef const int* kind = ints(kinds)
+    cdef const int* capacity = ints(capacities)
     cdef int* chosen = ints(bins)
     cdef int i, current = -1, room = 0
     for i in range(len(sizes)):
-        if size[i] > room or kind[i] != kind[i - 1]:
-            current, room = current + 1, capacity
+        if i == 0 or size[i] > room or kind[i] != kind[i - 1]:
+            current, room = current + 1, capacity[i]
         chosen[i] = current
         room -= size[i]
     return bins

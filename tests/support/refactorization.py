@@ -94,8 +94,8 @@ class Problem:
     def setupdevice_args(self):
         return self.setuphost_args(self.backend.put)
 
-    def resetvalues_args(self):
-        put = self.backend.put
+    def resetvalues_args(self, put=None):
+        put = put or self.backend.put
         return self._matrix_args(put) | {"P": put(self.factors.P), "Q": put(self.factors.Q), "handle": self.handle}
 
     def solve_args(self):

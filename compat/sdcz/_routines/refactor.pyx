@@ -8,7 +8,7 @@ from sdcz._core.settings cimport current_queue, default_device
 from sdcz._routines.staging cimport brought, fetched, is_foreign, place_of, send_back, with_host_table
 from sdcz_kernels.checks cimport checks
 from sdcz_kernels.queues cimport HOST, Queue, host_queue
-from sdcz_kernels.refactor cimport Indices, refactor
+from sdcz_kernels.refactor cimport Comparison, Indices, refactor
 from sdcz_kernels.symbolic cimport ints
 from sdcz_kernels.views cimport Csr
 
@@ -134,31 +134,34 @@ cdef Layout current_layout(Call call, Refactorization handle):
     return handle.layouts[handle.by_columns]
 
 
-cdef int require_same(Call call, Layout layout, Indices given, bint may_wait) except -1:
-    """Compare each array with Setup's where it lies. NULL ones are skipped."""
-    cdef Indices sides[2][2]  # on the host and on the device: given and kept
-    cdef bint used[2]
-    cdef int a, side
-    used[0] = used[1] = False
+cdef int require_same(Layout layout, Comparison arrays, int64_t first) except -1:
+    """Refuse the first difference of a comparison, if it found one."""
+    if first < 0:
+        return 0
+    cdef int a = first >> 32, position = <int>first
+    kept = f"the handle was set up with {layout.host[a][position]} at position {position}"
+    raise BadData(<uintptr_t>arrays.given.arrays[a], f"must not change without a new Setup: {kept}")
+
+
+cdef bint compare_on_host(Call call, Layout layout, Indices given, Comparison* on_device) except -1:
+    """Compare the arrays that are on the host with Setup's, and return whether any are left. NULL ones are skipped."""
+    cdef Comparison on_host
+    cdef Comparison* side
+    cdef bint left = False
+    cdef int a
+    on_device.cell = layout.cell.data
     for a in range(4):
-        sides[0][0].arrays[a] = sides[1][0].arrays[a] = NULL
-        sides[0][1].lengths[a] = sides[1][1].lengths[a] = len(layout.host[a])
-        if given.arrays[a] != NULL:
-            side = not is_foreign(call, given.arrays[a]) and call.queue().device != HOST
-            sides[side][0].arrays[a], used[side] = given.arrays[a], True
-            sides[side][1].arrays[a] = <int*>(
-                (<Block>layout.blocks[a]).data if side else <char*>cnp.PyArray_DATA(layout.host[a])
-            )
-    cdef Queue q
-    cdef int64_t first
-    for side in range(1 + may_wait):
-        q = call.queue() if side else host_queue()
-        first = refactor(q).first_difference(q, sides[side][0], sides[side][1], layout.cell.data) if used[side] else -1
-        if first >= 0:
-            a, position = first >> 32, <int>first
-            kept = f"the handle was set up with {layout.host[a][position]} at position {position}"
-            raise BadData(<uintptr_t>given.arrays[a], f"must not change without a new Setup: {kept}")
-    return 0
+        on_host.given.arrays[a] = on_device.given.arrays[a] = NULL
+        on_host.kept.lengths[a] = on_device.kept.lengths[a] = len(layout.host[a])
+        if given.arrays[a] == NULL:
+            continue
+        if is_foreign(call, given.arrays[a]) or call.queue().device == HOST:
+            side, on_host.kept.arrays[a] = &on_host, ints(layout.host[a])
+        else:
+            side, on_device.kept.arrays[a], left = on_device, <int*>(<Block>layout.blocks[a]).data, True
+        side.given.arrays[a] = given.arrays[a]
+    require_same(layout, on_host, refactor(host_queue()).first_difference(host_queue(), on_host))
+    return left
 
 
 cdef inline Indices indices(const void* ptr, const void* ind, const void* p, const void* q) noexcept:
@@ -179,12 +182,17 @@ cdef int reset(
     if a.nnz != factors.given and a.nnz != handle.claimed:
         raise Refusal(<int>batched + 1, f"must be {handle.claimed}, as in Setup, got {a.nnz}")
     cdef Layout layout = current_layout(call, handle)
-    if n:
-        require_same(call, layout, indices(a.ptr, a.ind, p.data, q.data), True)
+    cdef Comparison arrays
+    cdef bint on_device = n and compare_on_host(call, layout, indices(a.ptr, a.ind, p.data, q.data), &arrays)
+    cdef const int* order = NULL if layout.order is None else <int*>layout.order.data
     values.rows = factors.given
     values = brought(call, values, factors.members)
+    if on_device:
+        require_same(layout, arrays, factors.reset_if_same(call.queue(), arrays, values, order))
+    else:
+        factors.reset(call.queue(), values, order)
     handle.stage = min(handle.stage, ANALYSED)
-    return factors.reset(call.queue(), values, NULL if layout.order is None else <int*>layout.order.data)
+    return 0
 
 
 cdef int factor(Call call, Refactorization handle, bint batched) except -1:
@@ -208,7 +216,10 @@ cdef int factor(Call call, Refactorization handle, bint batched) except -1:
 
 cdef int solve(Call call, Refactorization handle, bint batched, Array p, Array q, Matrices sides) except -1:
     cdef Factors factors = handle.at(FACTORED, batched)
-    require_same(call, handle.layouts[0] or handle.layouts[1], indices(NULL, NULL, p.data, q.data), call.check)
+    cdef Layout layout = handle.layouts[0] or handle.layouts[1]
+    cdef Comparison arrays
+    if compare_on_host(call, layout, indices(NULL, NULL, p.data, q.data), &arrays) and call.check:
+        require_same(layout, arrays, refactor(call.queue()).first_difference(call.queue(), arrays))
     if sides.rows == 0 or sides.cols == 0:
         return 0
     cdef Matrices near = brought(call, sides, factors.members)

@@ -12,7 +12,7 @@ from libc.string cimport memcmp, memset
 from sdcz_kernels.batches cimport Matrices, member
 from sdcz_kernels.cpu.tasks cimport Part, Span, Task, run, share
 from sdcz_kernels.queues cimport Block, Queue
-from sdcz_kernels.refactor cimport Factored, Factors, Indices, Refactor, Threshold
+from sdcz_kernels.refactor cimport Comparison, Factored, Factors, Indices, Refactor, Threshold
 from sdcz_kernels.symbolic cimport ints
 
 from sdcz_kernels.cpu import rf_plans
@@ -292,7 +292,8 @@ cdef class HostRefactor(Refactor):
     cdef Factors factors(self, Queue q, object pattern, int members):
         return HostFactors(q, pattern, members)
 
-    cdef int64_t first_difference(self, Queue q, Indices given, Indices kept, void* cell) except -2:
+    cdef int64_t first_difference(self, Queue q, Comparison arrays) except -2:
+        cdef Indices given = arrays.given, kept = arrays.kept
         cdef int64_t a, i = 0
         for a in range(4):
             if given.arrays[a] != NULL and memcmp(given.arrays[a], kept.arrays[a], sizeof(int) * kept.lengths[a]):

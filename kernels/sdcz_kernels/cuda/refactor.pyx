@@ -5,15 +5,20 @@ from libc.limits cimport INT_MAX
 from libc.stdint cimport int64_t
 
 from sdcz_kernels.batches cimport Matrices
-from sdcz_kernels.cuda.runtime cimport Kernel, Runtime, Shape, ceil_div, cover, multiprocessors, pack, streaming
-from sdcz_kernels.queues cimport Block, Queue, cuda_devices
-from sdcz_kernels.refactor cimport Factored, Factors, Indices, Refactor, Threshold
+from sdcz_kernels.cuda.runtime cimport (
+    Kernel, Shape, capturing, ceil_div, cover, mailbox, multiprocessors, overlapping, pack, receive, streaming
+)
+from sdcz_kernels.queues cimport Block, Queue
+from sdcz_kernels.refactor cimport Comparison, Factored, Factors, Refactor, Threshold
 from sdcz_kernels.symbolic cimport ints
 
-from sdcz_kernels.cuda import rf_programs, rf_tiling
+from sdcz_kernels.cuda import rf_crews, rf_programs, rf_tiling
 from sdcz_kernels.cuda.tuning import TUNING
 
 cdef Kernel INTERLEAVE = Kernel("rf/members.cu", "interleave")
+cdef Kernel TAKE_VALUES = Kernel("rf/members.cu", "take_values")
+cdef Kernel GATHER_ENTRIES = Kernel("rf/members.cu", "gather_entries")
+cdef Kernel REPORT = Kernel("rf/members.cu", "report")
 cdef Kernel COMPARE = Kernel("rf/members.cu", "compare")
 cdef Kernel SUM_ROWS = Kernel("rf/members.cu", "sum_rows")
 cdef Kernel FACTOR_TILES = Kernel("rf/tile_factor.cu", "factor_tiles")
@@ -24,7 +29,6 @@ cdef Kernel SOLVE_LANES = Kernel("rf/lanes.cu", "solve_lanes")
 
 cdef enum:
     LINE = 256  # bytes that keep a ticket apart from the cells that are polled
-    CELL_OF = 7  # among the arrays of a Tiling
 
 
 cdef struct Packed:
@@ -33,12 +37,23 @@ cdef struct Packed:
     int lanes
 
 
+cdef struct Guard:
+    const void* difference
+    int64_t* mailbox
+
+
+cdef Guard UNGUARDED = Guard(NULL, NULL)
+
+
 cdef struct Tiling:
-    const int* arrays[11]
+    const int* arrays[7]
     int blocks
-    int task_count
     int cells
-    int copied
+
+
+cdef struct Crews:
+    const int* arrays[3]
+    int count
 
 
 cdef struct Program:
@@ -67,9 +82,23 @@ cdef Shape _persistent(Queue q, int64_t tickets, int warps, int blocks) except *
     return Shape(min(tickets, <int64_t>multiprocessors(q) * blocks), 32 * warps, 0)
 
 
+cdef int _compare(Queue q, Comparison arrays) except -1:
+    cdef const int64_t* lengths = arrays.kept.lengths
+    cdef Shape shape = streaming(q, max(lengths[0], lengths[1], lengths[2], lengths[3]))
+    return COMPARE.run(q, shape, pack(arrays.given, arrays.kept, arrays.cell))
+
+
+cdef int64_t _cleared(Queue q, Comparison arrays, int64_t first) except -2:
+    if first >= 0:
+        q.fill(arrays.cell, 0xFF, sizeof(first))
+        q.synchronize()
+    return first
+
+
 cdef class DeviceFactors(Factors):
-    cdef Block inputs, plan, structure
-    cdef Block state  # the ticket, the flagged pivots and the cells, which one fill makes blank
+    cdef Block inputs, plan, places, structure
+    cdef Block state  # the flagged pivots, the ticket and the cells, which one fill makes blank
+    cdef char* ticket
     cdef char* cells
     cdef Packed matrix, result
     cdef int64_t width  # the members, rounded up to whole groups of lanes
@@ -82,26 +111,32 @@ cdef class DeviceFactors(Factors):
         self.inputs = q.allocate(sizeof(double) * self.width * self.given)
         self.matrix = Packed(self.inputs.data, self.given, lanes)
 
-    cdef int make_state(self, Queue q, int64_t cells) except -1:
+    cdef int make_state(self, Queue q) except -1:
         cdef size_t head = LINE + ceil_div(sizeof(int) * self.members, LINE) * LINE
-        self.state = q.allocate(head + sizeof(double) * self.width * cells)
+        self.state = q.allocate(head + sizeof(double) * self.width * self.entries)
         self.cells = self.state.data + head
-        self.result = Packed(self.cells, cells, self.matrix.lanes)
+        self.ticket = self.cells - LINE
+        self.result = Packed(self.cells, self.entries, self.matrix.lanes)
         return 0
 
-    cdef int interleave(
-        self, Queue q, Matrices a, const int* order, int column, Packed packed, int offset, int back
-    ) except -1:
-        cdef Shape shape = Shape(ceil_div(a.rows, 32) * ceil_div(self.members, 32), 256, 0)
-        return INTERLEAVE.run(q, shape, pack(a, order, column, self.members, packed, offset, back))
+    cdef int take(self, Queue q, Guard guard, Matrices values, const int* order) except -1:
+        """Do the work of `reset` if the guard passes."""
+        raise NotImplementedError
 
     cdef int reset(self, Queue q, Matrices values, const int* order) except -1:
-        if self.members == 1 and values.members.table == NULL and order == NULL:
-            return q.copy(self.inputs.data, values.members.first, sizeof(double) * self.given)
-        return self.interleave(q, values, order, 0, self.matrix, 0, False)
+        return self.take(q, UNGUARDED, values, order)
+
+    cdef int64_t reset_if_same(self, Queue q, Comparison arrays, Matrices values, const int* order) except -2:
+        """The copy is queued before the wait, and looks at the comparison itself."""
+        if capturing(q) or self.given == 0 or self.members == 0:
+            return Factors.reset_if_same(self, q, arrays, values, order)
+        cdef Guard guard = Guard(arrays.cell, mailbox(q))
+        _compare(q, arrays)
+        self.take(q, guard, values, order)
+        return _cleared(q, arrays, receive(q, guard.mailbox))
 
     cdef int flagged_pivots(self, Queue q, int* host) except -1:
-        return q.download(host, self.state.data + LINE, sizeof(int) * self.members)
+        return q.download(host, self.state.data, sizeof(int) * self.members)
 
     cdef int growth(self, Queue q, double* host) except -1:
         if self.structure is None:
@@ -122,32 +157,41 @@ cdef class DeviceFactors(Factors):
 
 cdef class TileFactors(DeviceFactors):
     cdef Tiling tiling
-
-    def __init__(self, Queue q, pattern, int members) -> None:
-        DeviceFactors.__init__(self, q, pattern, members, 1)
-        if members == 1:
-            self.values = q.allocate(sizeof(double) * self.entries)
+    cdef Crews crews
+    cdef Block schedule
 
     cdef int analyse(self, Queue q) except -1:
         if self.plan is None:
-            tiling, cells = rf_tiling.tile(self.pattern)
-            self.make_state(q, cells)
-            self.plan = _upload(q, tiling, self.tiling.arrays)
-            self.tiling.blocks, self.tiling.task_count = len(tiling.diagonal), len(tiling.tasks)
-            self.tiling.cells, self.tiling.copied = cells, 0 if self.values is None else self.entries
-            self.cell_of = self.tiling.arrays[CELL_OF]
+            tiling, source = rf_tiling.tile(self.pattern)
+            crews, tiles = rf_crews.plan(tiling, source, self.members)
+            self.make_state(q)
+            self.places = _upload(q, [tiling.cell_of], &self.cell_of)
+            self.schedule, self.crews.count = _upload(q, crews, self.crews.arrays), len(crews.crews)
+            self.plan = _upload(q, (tiles, *tiling[1:7]), self.tiling.arrays)
+            self.tiling.blocks, self.tiling.cells = len(tiling.diagonal), self.entries
         return 0
 
-    cdef int refactor(self, Queue q, Threshold threshold) except -1:
-        cdef int64_t tasks = <int64_t>self.tiling.task_count * self.members
-        cdef Shape shape = _persistent(q, tasks, TUNING.RF_FACTOR_WARPS, TUNING.RF_FACTOR_BLOCKS)
-        shape.blocks = min(shape.blocks, ceil_div(32 * tasks, shape.threads))
-        cdef char* ticket = self.state.data
-        cdef void* m = NULL if self.values is None else <void*>self.values.data
-        q.fill(ticket, 0xFF, self.state.size)
-        return FACTOR_TILES.run(q, shape, pack(
-            self.tiling, self.members, self.inputs.data, self.given, threshold, self.cells, m, ticket, ticket + LINE
+    cdef int take(self, Queue q, Guard guard, Matrices values, const int* order) except -1:
+        return self.take_and_blank(q, guard, values, order, None)
+
+    cdef int take_and_blank(self, Queue q, Guard guard, Matrices values, const int* order, Block blanked) except -1:
+        cdef void* cells = NULL if blanked is None else <void*>blanked.data
+        cdef int64_t count = 0 if blanked is None else blanked.size // sizeof(double)
+        return TAKE_VALUES.run(q, Shape(ceil_div(self.given, 1024) * self.members, 256, 0), overlapping(
+            pack(guard, values, order, self.inputs.data, cells, count), guard.mailbox != NULL
         ))
+
+    cdef int refactor(self, Queue q, Threshold threshold) except -1:
+        q.fill(self.state.data, 0xFF, self.state.size)
+        return self.launch(q, threshold, False)
+
+    cdef int launch(self, Queue q, Threshold threshold, bint overlaps) except -1:
+        cdef int64_t tickets = <int64_t>self.crews.count * self.members
+        cdef Shape shape = _persistent(q, tickets, TUNING.RF_CREW_WARPS, TUNING.RF_CREW_BLOCKS)
+        return FACTOR_TILES.run(q, shape, overlapping(pack(
+            self.tiling, self.crews, self.members, self.inputs.data, self.given, threshold, self.cells, self.ticket,
+            self.state.data
+        ), overlaps))
 
     cdef int solve(self, Queue q, Matrices sides) except -1:
         cdef int64_t slots = <int64_t>self.tiling.blocks * rf_tiling.SIDE, columns = sides.cols, first = 0
@@ -170,63 +214,133 @@ cdef class TileFactors(DeviceFactors):
         return 0
 
 
+cdef class SingleFactors(TileFactors):
+    """One matrix. Its caller waits for a comparison and then for a status, and the device need not idle in between.
+
+    So if the last factorization flagged no pivot, a reset starts the next, which `refactor` only has to copy to M.
+    """
+
+    cdef Threshold threshold  # of the last factorization
+    cdef bint unflagged, started
+    cdef bint captured  # a graph may then change the values and the factors at any time
+
+    def __init__(self, Queue q, pattern) -> None:
+        DeviceFactors.__init__(self, q, pattern, 1, 1)
+        self.values = q.allocate(sizeof(double) * self.entries)
+
+    cdef bint eager(self) noexcept:
+        return self.unflagged and not self.captured
+
+    cdef int take(self, Queue q, Guard guard, Matrices values, const int* order) except -1:
+        if guard.mailbox == NULL or not self.eager():
+            return TileFactors.take(self, q, guard, values, order)
+        self.take_and_blank(q, guard, values, order, self.state)
+        return self.launch(q, self.threshold, True)  # which finds no tickets left if the guard held
+
+    cdef int reset(self, Queue q, Matrices values, const int* order) except -1:
+        self.captured |= capturing(q)
+        self.started = False
+        return TileFactors.reset(self, q, values, order)
+
+    cdef int64_t reset_if_same(self, Queue q, Comparison arrays, Matrices values, const int* order) except -2:
+        cdef int64_t first = TileFactors.reset_if_same(self, q, arrays, values, order)
+        if first < 0:
+            self.started = self.eager() and self.given > 0
+        return first
+
+    cdef int refactor(self, Queue q, Threshold threshold) except -1:
+        self.captured |= capturing(q)
+        cdef bint same = threshold.zero == self.threshold.zero and threshold.boost == self.threshold.boost
+        cdef bint done = self.started and same and not self.captured
+        self.threshold, self.unflagged, self.started = threshold, False, False
+        if not done:
+            TileFactors.refactor(self, q, threshold)
+        return GATHER_ENTRIES.run(q, Shape(ceil_div(self.entries, 1024), 256, 0), overlapping(
+            pack(self.cell_of, self.entries, self.cells, self.values.data), True
+        ))
+
+    cdef int flagged_pivots(self, Queue q, int* host) except -1:
+        host[0] = -1
+        if self.unflagged:
+            return 0
+        cdef int64_t* box = mailbox(q)
+        REPORT.run(q, Shape(1, 1, 0), overlapping(pack(self.state.data, box), True))
+        host[0] = receive(q, box)
+        self.unflagged = host[0] < 0 and not self.captured
+        return 0
+
+
 cdef class LaneFactors(DeviceFactors):
     cdef Program factoring, solving
 
     cdef int analyse(self, Queue q) except -1:
         cdef const int* arrays[4]
         if self.plan is None:
-            self.make_state(q, self.entries)
-            self.plan = _upload(q, rf_programs.programs(self.pattern), arrays)
+            self.make_state(q)
+            programs = rf_programs.programs(self.pattern)
+            self.plan = _upload(q, programs, arrays)
             self.factoring = Program(arrays[0], arrays[1], self.entries)
-            self.solving = Program(arrays[2], arrays[3], 2 * self.rows)
+            self.solving = Program(arrays[2], arrays[3], len(programs.solve_steps))
         return 0
+
+    cdef int interleave(
+        self, Queue q, Guard guard, Matrices a, const int* order, int column, Packed packed, int offset, int back
+    ) except -1:
+        cdef Shape shape = Shape(ceil_div(a.rows, 32) * ceil_div(self.members, 32), 256, 0)
+        return INTERLEAVE.run(q, shape, overlapping(
+            pack(guard, a, order, column, self.members, packed, offset, back), guard.mailbox != NULL
+        ))
+
+    cdef int take(self, Queue q, Guard guard, Matrices values, const int* order) except -1:
+        return self.interleave(q, guard, values, order, 0, self.matrix, 0, False)
 
     cdef Shape shape(self, Queue q, Program program, int blocks) except *:
         cdef int warps = TUNING.RF_LANE_WARPS
         return _persistent(q, ceil_div(program.count, warps) * (self.width // 32), warps, blocks)
 
     cdef int refactor(self, Queue q, Threshold threshold) except -1:
-        cdef char* ticket = self.state.data
-        q.fill(ticket, 0xFF, self.state.size)
+        q.fill(self.state.data, 0xFF, self.state.size)
         return FACTOR_LANES.run(q, self.shape(q, self.factoring, TUNING.RF_LANE_FACTOR_BLOCKS), pack(
-            self.factoring, self.members, self.inputs.data, self.given, threshold, self.cells, ticket, ticket + LINE
+            self.factoring, self.members, self.inputs.data, self.given, threshold, self.cells, self.ticket,
+            self.state.data
         ))
 
     cdef int solve(self, Queue q, Matrices sides) except -1:
-        cdef Block scratch = q.scratch(LINE + 3 * sizeof(double) * self.width * self.rows)
-        cdef Packed unknowns = Packed(scratch.data + LINE, 3 * self.rows, 32)
+        cdef int64_t length = <int64_t>self.rows + self.solving.count
+        cdef Block scratch = q.scratch(LINE + sizeof(double) * self.width * length)
+        cdef Packed unknowns = Packed(scratch.data + LINE, length, 32)
         cdef Shape shape = self.shape(q, self.solving, TUNING.RF_LANE_SOLVE_BLOCKS)
         cdef int column
         for column in range(sides.cols):
             q.fill(scratch.data, 0xFF, scratch.size)
-            self.interleave(q, sides, NULL, column, unknowns, 0, False)
-            SOLVE_LANES.run(
-                q, shape, pack(self.solving, self.members, self.cells, self.entries, unknowns.data, scratch.data)
-            )
-            self.interleave(q, sides, NULL, column, unknowns, 2 * self.rows, True)
+            self.interleave(q, UNGUARDED, sides, NULL, column, unknowns, 0, False)
+            SOLVE_LANES.run(q, shape, pack(
+                self.solving, self.members, self.cells, self.entries, unknowns.data, length, scratch.data
+            ))
+            self.interleave(q, UNGUARDED, sides, NULL, column, unknowns, 2 * self.rows, True)
         return 0
+
+
+cdef bint _suits_lanes(object pattern, object members) except -1:
+    most = min(TUNING.rf_lane_multiplications * len(pattern.ind), INT_MAX // 2)
+    if members < max(2, TUNING.rf_lane_members) or pattern.rows > INT_MAX // 4 or pattern.multiplications() > most:
+        return False
+    levels = pattern.clusters(1)[0].max(initial=0)
+    return levels <= max(TUNING.rf_lane_levels, members * pattern.rows // TUNING.rf_lane_width)
 
 
 cdef class DeviceRefactor(Refactor):
     cdef Factors factors(self, Queue q, object pattern, int members):
-        most = min(TUNING.rf_lane_multiplications * len(pattern.ind), INT_MAX // 2)
-        many = members >= max(2, TUNING.rf_lane_members)
-        if many and pattern.rows <= INT_MAX // 3 and pattern.multiplications() <= most:
+        if _suits_lanes(pattern, members):
             return LaneFactors(q, pattern, members, 32)
-        return TileFactors(q, pattern, members)
+        return SingleFactors(q, pattern) if members == 1 else TileFactors(q, pattern, members, 1)
 
-    cdef int64_t first_difference(self, Queue q, Indices given, Indices kept, void* cell) except -2:
+    cdef int64_t first_difference(self, Queue q, Comparison arrays) except -2:
         cdef int64_t first = -1
-        if (<Runtime>cuda_devices()).capturing(q.device, q.stream):
-            return first
-        cdef int64_t longest = max(kept.lengths[0], kept.lengths[1], kept.lengths[2], kept.lengths[3])
-        COMPARE.run(q, streaming(q, longest), pack(given, kept, cell))
-        q.download(&first, cell, sizeof(first))
-        if first >= 0:
-            q.fill(cell, 0xFF, sizeof(first))
-            q.synchronize()
-        return first
+        if not capturing(q):
+            _compare(q, arrays)
+            q.download(&first, arrays.cell, sizeof(first))
+        return _cleared(q, arrays, first)
 
 
 PRIMITIVES = DeviceRefactor()

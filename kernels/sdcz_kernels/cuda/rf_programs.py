@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sdcz_kernels import symbolic
-from sdcz_kernels.lu_pattern import Ints, LuPattern, as_ints, owners
+from sdcz_kernels.cuda.tuning import TUNING
+from sdcz_kernels.lu_pattern import Ints, LuPattern, as_ints, owners, ranks
 
 
 class Programs(NamedTuple):
@@ -25,6 +26,19 @@ def _factorization(pattern: LuPattern, level: Ints) -> tuple[Ints, Ints]:
     return as_ints(steps[np.argsort(2 * level[np.minimum(rows, cols)] + (cols < rows), kind="stable")]), terms
 
 
+def _in_pieces(steps: Ints, free: int) -> Ints:
+    """Cut long sums into steps that run at once, each starting from the one before. New targets count from `free`."""
+    counts = steps[:, 5] - steps[:, 4]
+    pieces = as_ints(np.where(counts > TUNING.rf_lane_longest, np.sqrt(counts) // 2, 1).clip(min=1))
+    of, piece = ranks(pieces)
+    result, early = steps[of], np.flatnonzero(piece < pieces[of] - 1)
+    ends = steps[of, 4] + counts[of].astype(np.int64) * (piece + 1) // pieces[of]
+    result[early, 0] = result[early + 1, 1] = free + np.arange(len(early))
+    result[early, 5] = result[early + 1, 4] = ends[early]
+    result[early, 2] = -1
+    return result
+
+
 def _solve(pattern: LuPattern, level: Ints) -> tuple[Ints, Ints]:
     n, ptr, diagonal = pattern.rows, pattern.ptr, pattern.diagonal
     every, rows, entries = np.arange(n), owners(ptr), np.arange(len(pattern.ind))
@@ -35,7 +49,7 @@ def _solve(pattern: LuPattern, level: Ints) -> tuple[Ints, Ints]:
     entries = np.where(pattern.ind > rows, diagonal[rows] + ptr[rows + 1] - entries, entries)
     cols = pattern.ind[entries]
     terms = np.column_stack([entries, np.where(cols < rows, n + cols, 2 * n + pattern.q[cols])])
-    return as_ints(np.vstack([forward[order], backward[order[::-1]]])), as_ints(terms)
+    return _in_pieces(as_ints(np.vstack([forward[order], backward[order[::-1]]])), 3 * n), as_ints(terms)
 
 
 def programs(pattern: LuPattern) -> Programs:

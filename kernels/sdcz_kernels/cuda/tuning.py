@@ -54,11 +54,14 @@ class Tuning:
     factor_lookahead = 8
 
     # Sparse LU refactorization
-    RF_FACTOR_WARPS = 4
-    RF_FACTOR_BLOCKS = 3  # 2 and 4 are up to 30% slower
-    rf_pairs_per_level = 4  # products of tiles that a warp gets through while a level is factored
-    rf_pairs_per_part = 4  # a greater backlog is shared among warps
-    rf_most_parts = 9
+    RF_CREW_WARPS = 8  # 4, with twice the blocks, is within 8% either way
+    RF_CREW_BLOCKS = 2
+    RF_ROUND = 4  # pivots of a diagonal tile between barriers
+    rf_pairs_per_level = 3  # products of tiles that a warp gets through while a level is factored,
+    rf_lookahead = 6  # for at most this many levels before its own
+    rf_narrow_tiles = 600  # a level that has products for more is planned for throughput
+    rf_narrow_pairs = 1  # a greater backlog is shared among warps
+    rf_wide_pairs = 6
     RF_SOLVE_WARPS = 8
     RF_SOLVE_BLOCKS = 4
     RF_LANE_WARPS = 8
@@ -66,9 +69,12 @@ class Tuning:
     RF_LANE_FACTOR_TERMS = 2  # loaded at once
     RF_LANE_SOLVE_BLOCKS = 4
     RF_LANE_SOLVE_TERMS = 6
+    rf_lane_longest = 256  # terms of a row that one warp sums alone
     rf_solve_cells = 1 << 24  # for the right-hand sides of one launch
     rf_lane_members = 16  # a smaller batch is factored in tiles (2 to 12 times slower at 256),
-    rf_lane_multiplications = 16  # and so are factors with more of these for each entry
+    rf_lane_multiplications = 16  # and so are factors with more of these for each entry,
+    rf_lane_levels = 64  # or with more levels than this
+    rf_lane_width = 1100  # and fewer rows in each, over all members (up to 3 times slower in lanes)
 
     # Band systems
     BANDED_THREADS = 128

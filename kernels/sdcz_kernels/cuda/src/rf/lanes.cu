@@ -83,11 +83,11 @@ factor_lanes(Program program, int members, const double* given, int given_count,
     });
 }
 
-// The unknowns of a member are f, then inverse(L) f, then x.
+// The unknowns of a member are f, then inverse(L) f, then x, then the partial sums of long rows.
 __global__ void __launch_bounds__(32 * RF_LANE_WARPS, RF_LANE_SOLVE_BLOCKS)
-solve_lanes(Program program, int members, Value* cells, int entries, Value* all_unknowns, unsigned* ticket) {
+solve_lanes(Program program, int members, Value* cells, int entries, Value* all_unknowns, int64 length, unsigned* ticket) {
     for_each_step(program, members, ticket, [=](Step step, int member) {
-        const Lane<Value> factors(cells, entries, member), unknowns(all_unknowns, program.count / 2 * int64(3), member);
+        const Lane<Value> factors(cells, entries, member), unknowns(all_unknowns, length, member);
         const Value start = glance(unknowns[step.source]);
         const Pivot pivot = Pivot::of(step.pivot < 0 ? 1 : factors[step.pivot].value());
         const double sum = subtract_terms<RF_LANE_SOLVE_TERMS>(program, step, factors, unknowns, 0);

@@ -23,6 +23,13 @@ struct __align__(16) Pivot {
     // A zero leaves its column undivided: infinities would hide the other small pivots.
     __device__ static Pivot of_column(double value) { return of(value == 0 ? 1 : value); }
 
+    // in_range(value).into(dividend), with a shorter chain from `value` to the result.
+    __device__ static double quotient(double dividend, double value) {
+        const double rough = rough_reciprocal(value), error = fma(-value, rough, 1.0);
+        const double guess = fma(dividend * rough, error, dividend * rough);
+        return fma(fma(-guess, value, dividend), in_range(value).inverse, guess);
+    }
+
     __device__ double into(double dividend) const {
         const double scaled = dividend * scale, guess = scaled * inverse;
         return fma(fma(-guess, value, scaled), inverse, guess);

@@ -29,7 +29,7 @@ __device__ inline void sum_tiles(const Tiling& t, int block, const double* cells
     double sum[ROWS] = {};
     for (int distance = count - threadIdx.x / 32; distance > 0; distance -= RF_SOLVE_WARPS) {
         const int index = Backward ? diagonal + distance : diagonal - distance;
-        const Tile tile = t.tiles[index];
+        const Fragment tile(t.tiles[index]);
         const Value* part = unknowns + int64(t.ind[index]) * SIDE;
         const Value* sources[COLUMNS];
         Value x[COLUMNS];
@@ -71,10 +71,10 @@ __device__ inline void solve_block(const Tiling& t, int block, const double* cel
     const int row = lane_id() % SIDE;
     const int64 slots = int64(t.blocks) * SIDE, slot = int64(block) * SIDE + row;
     const Tile& diagonal = t.tiles[t.diagonal[block]];
-    const int own = diagonal.cell_at(row, row), target = t.q[slot];
+    const int own = diagonal[row].cell(row), target = t.q[slot];
     const Pivot pivot = Pivot::of(Backward && own >= 0 ? cells[own] : 1);
     for (int k = threadIdx.x / SIDE; k < SIDE; k += 2 * RF_SOLVE_WARPS) {
-        const int cell = diagonal.cell_at(row, k);
+        const int cell = diagonal[k].cell(row);
         columns[k][row] = cell < 0 ? 0 : Backward ? pivot.into(cells[cell]) : cells[cell];
     }
     Value* found = unknowns + (Backward ? BACKWARD : FORWARD) * slots;

@@ -1,0 +1,154 @@
+// Eliminates the 16 pivots of a block from its diagonal tile and from some tiles beside it, all in shared memory.
+//
+// One warp factors the diagonal tile. The others follow a round of pivots behind, with a lane to a row of L or a column
+// of U. Neither has a branch for a pivot that is small or huge: they stop publishing there, and `with_care` does the rest.
+#pragma once
+#include "rf/tiles.cuh"
+
+// A tile by outer and inner index. The padding puts adjacent rows in different banks.
+using Square = double2[SIDE][SIDE / 2 + 1];
+
+__device__ inline double* doubles(double2* pairs) { return reinterpret_cast<double*>(pairs); }
+
+// A half warp's tile, which is the sum of `parts` squares. Both halves of the first warp have the diagonal one.
+struct __align__(16) Seat {
+    int tile, square, parts, of_upper;
+};
+
+// What the diagonal tile gives a tile of L or of U: each line is divided by its pivot, and then its `multiples` are
+// taken from the later lines. For L those are a row of U, and for U a column of L.
+struct Elimination {
+    double2 multiples[SIDE][SIDE / 2];
+    double2 pivots[SIDE];  // with their inverses
+    double2 padding;
+};
+
+// A barrier for each round, at which the leading warp does not wait. All that wait must do so at one call.
+__device__ __forceinline__ void end_round(int round, bool waits) {
+#ifdef __CUDA_ARCH__
+    if (waits) asm volatile("bar.sync %0, %1;" ::"r"(1 + round), "n"(32 * RF_CREW_WARPS) : "memory");
+    else asm volatile("bar.arrive %0, %1;" ::"r"(1 + round), "n"(32 * RF_CREW_WARPS) : "memory");
+#else
+    __syncthreads();
+#endif
+}
+
+// Pairs `first`, `first` + `stride`, ... of this lane's row.
+template <int Count>
+__device__ __forceinline__ void load_row(const Square* squares, int parts, int first, int stride, double (&row)[Count]) {
+#pragma unroll
+    for (int i = 0; i < Count / 2; ++i) {
+        const double2 pair = squares[0][lane_id() % SIDE][first + i * stride];
+        row[2 * i] = pair.x, row[2 * i + 1] = pair.y;
+    }
+#pragma unroll 1
+    for (int part = 1; part < parts; ++part) {
+#pragma unroll
+        for (int i = 0; i < Count / 2; ++i) {
+            const double2 pair = squares[part][lane_id() % SIDE][first + i * stride];
+            row[2 * i] += pair.x, row[2 * i + 1] += pair.y;
+        }
+    }
+}
+
+// Lanes i and i + 16 hold row i, and take its pairs of columns in turn. What has been written out is not kept right, so
+// that no update needs a test.
+__device__ __forceinline__ void lead(const Square* squares, int parts, int pivots, Elimination* results) {
+    const int half = lane_id() / SIDE, outer = lane_id() % SIDE;
+    double row[SIDE / 2];
+    load_row(squares, parts, half, 2, row);
+#pragma unroll
+    for (int k = 0; k < SIDE; ++k) {
+        if (k && k % RF_ROUND == 0 && k >= pivots) return;
+        const int holders = k / 2 % 2 * SIDE, held = k / 4 * 2 + k % 2, later = (k + 1) / 4;
+        const double pivot = shuffle(row[held], holders + k), below = shuffle(row[held], holders + outer);
+        double2 above[SIDE / 4];
+#pragma unroll
+        for (int i = k / 4; i < SIDE / 4; ++i)
+            if (outer == k) results[0].multiples[k][2 * i + half] = make_double2(row[2 * i], row[2 * i + 1]);
+        __syncwarp();  // row k is written
+#pragma unroll
+        for (int i = later; i < SIDE / 4; ++i) above[i] = results[0].multiples[k][2 * i + half];
+        const double factor = Pivot::quotient(below, pivot);
+#pragma unroll
+        for (int i = later; i < SIDE / 4; ++i)
+            row[2 * i] = fma(-factor, above[i].x, row[2 * i]), row[2 * i + 1] = fma(-factor, above[i].y, row[2 * i + 1]);
+        if (half == 0) doubles(results[1].multiples[k])[outer] = factor;
+        if (lane_id() == k) results[0].pivots[outer] = make_double2(pivot, Pivot::in_range(pivot).inverse);
+        if ((k + 1) % RF_ROUND == 0) end_round(k / RF_ROUND, false);
+    }
+}
+
+__device__ __forceinline__ void publish_diagonal(Elimination* results, const Tile& tile, Value* cells) {
+    const int outer = lane_id() % SIDE;
+    double values[SIDE / 2];
+    int at[SIDE / 2];
+#pragma unroll
+    for (int i = 0; i < SIDE / 2; ++i) {
+        const int k = 2 * i + lane_id() / SIDE;
+        at[i] = tile[k].cell(outer);
+        values[i] = doubles(results[k < outer].multiples[min(k, outer)])[max(k, outer)];
+    }
+#pragma unroll
+    for (int i = 0; i < SIDE / 2; ++i)
+        if (at[i] >= 0) cells[at[i]].publish(values[i]);
+}
+
+// `least` is the threshold, or the least pivot that is in range.
+__device__ inline bool is_ordinary(double pivot, double least) { return fabs(pivot) > least && fabs(pivot) < Pivot::MOST; }
+
+__device__ __forceinline__ void follow(const Square* squares, Seat seat, int pivots, const Elimination* results, double least,
+                                       const Tile& tile, Value* cells) {
+    const Elimination& by = results[seat.of_upper];
+    double row[SIDE];
+    load_row(squares + seat.square, seat.parts, 0, 1, row);
+    bool ordinary = true;
+#pragma unroll
+    for (int first = 0; first < SIDE; first += RF_ROUND) {
+        if (first && first >= pivots) return;
+        int at[RF_ROUND];
+#pragma unroll
+        for (int i = 0; i < RF_ROUND; ++i) at[i] = fresh(tile[first + i].cell(lane_id() % SIDE));
+        end_round(first / RF_ROUND, true);
+#pragma unroll
+        for (int k = first; k < first + RF_ROUND; ++k) {
+            ordinary &= is_ordinary(results[0].pivots[k].x, least);
+            at[k - first] = ordinary ? at[k - first] : -1;
+            const double result = Pivot{by.pivots[k].x, by.pivots[k].y, 1}.into(row[k]);
+#pragma unroll
+            for (int i = (k + 1) / 2; i < SIDE / 2; ++i) {
+                const double2 pair = by.multiples[k][i];
+                row[2 * i] = fma(-result, pair.x, row[2 * i]), row[2 * i + 1] = fma(-result, pair.y, row[2 * i + 1]);
+            }
+            row[k] = result;
+        }
+#pragma unroll
+        for (int i = 0; i < RF_ROUND; ++i)
+            if (at[i] >= 0) cells[at[i]].publish(row[first + i]);
+    }
+}
+
+// Does it all again, in place, for any pivots. A thread with a `row` has it in the first square of its tile.
+// Returns the first pivot that the threshold flags, or -1. The pivots themselves are left without their boost.
+__device__ inline int with_care(Square* squares, Seat seat, double* row, int pivots, Threshold threshold) {
+    const int outer = lane_id() % SIDE;
+    int flagged = -1;
+#pragma unroll 1
+    for (int i = SIDE; row && i < seat.parts * SIDE; ++i) row[i % SIDE] += doubles(squares[seat.square + i / SIDE][outer])[i % SIDE];
+#pragma unroll 1
+    for (int k = 0; k < pivots; ++k) {
+        __syncthreads();  // row k of the diagonal tile is complete
+        const double* above = doubles(squares[0][k]);
+        const double pivot = above[k];
+        if (flagged < 0 && threshold.flags(pivot)) flagged = k;
+        if (row && !seat.of_upper && (seat.square || outer > k)) {
+            row[k] = Pivot::of_column(threshold.boosted(pivot)).into(row[k]);
+#pragma unroll 1
+            for (int j = k + 1; j < pivots; ++j) row[j] = fma(-row[k], above[j], row[j]);
+        }
+        __syncthreads();  // and so is its column k
+#pragma unroll 1
+        for (int i = k + 1; row && seat.of_upper && i < pivots; ++i) row[i] = fma(-row[k], doubles(squares[0][i])[k], row[i]);
+    }
+    return flagged;
+}
