@@ -68,6 +68,8 @@ def sweep_refactorization(lib, rng):
         problem.use_format(CSC)
         problem.renew(rng).check_solve(rng, 2)
         assert pivot_growth(problem.handle) < 10
+        problem.matrices = [problem.a * 2.0**950]  # pivots that need care
+        problem.do("ResetValues", "Refactor").check_factors()
         for batch in (2, 33):
             Problem(lib.backend, scrambled(rng, arrow(20)), batch=batch).ready().renew(rng).check_solve(rng)
         Problem(lib.backend, scrambled(rng, arrow(300))).ready().check_factors()

@@ -71,7 +71,7 @@ class Tuning:
     RF_LANE_SOLVE_TERMS = 6
     rf_lane_longest = 256  # terms of a row that one warp sums alone
     rf_solve_cells = 1 << 24  # for the right-hand sides of one launch
-    rf_lane_members = 16  # a smaller batch is factored in tiles (2 to 12 times slower at 256),
+    rf_lane_members = 16  # a smaller batch is factored in tiles (2 to 9 times slower at 256),
     rf_lane_multiplications = 16  # and so are factors with more of these for each entry,
     rf_lane_levels = 64  # or with more levels than this
     rf_lane_width = 1100  # and fewer rows in each, over all members (up to 3 times slower in lanes)
