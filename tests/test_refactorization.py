@@ -383,6 +383,7 @@ def test_a_row_of_huge_entries_does_not_swamp_another(backend):
         (sparse.eye_array(2, dtype=complex), TypeError, "must be real"),
         (sparse.eye_array(2, 3), ValueError, r"square, got the shape \(2, 3\)"),
         (sparse.csr_array([[1, np.nan], [0, 1]]), ValueError, "finite"),
+        (sparse.csr_array([[1, 2, 3], [4, 0, 0], [5, 0, 0]]), ValueError, "singular: .* rank of at most 2, .* 3 rows"),
         (sparse.csr_array(np.ones((2, 2))), ValueError, "singular"),
         (sparse.csr_array((3, 3)), ValueError, "singular"),
     ],

@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.sparse.csgraph import maximum_flow
 from scipy.sparse.linalg import splu
 
 from sdcz._core.errors import Error, Refusal
@@ -37,6 +38,23 @@ def _checked(given: Any) -> sparse.csc_array:
     if not np.isfinite(a.data).all():
         raise ValueError("first_factorization: A must be finite, but holds an infinity or a NaN")
     return sparse.csc_array((a.data, as_ints(a.indices), as_ints(a.indptr)), a.shape)
+
+
+def _pattern_rank(a: sparse.csc_array) -> int:
+    """The most columns that can each have a row, as a flow: `structural_rank` takes minutes on a shuffled grid."""
+    n = a.shape[0]
+    source, sink, each = 2 * n, 2 * n + 1, np.arange(n)
+    tails = as_ints(np.concatenate([np.full(n, source), owners(a.indptr), n + each]))
+    heads = as_ints(np.concatenate([each, n + a.indices, np.full(n, sink)]))
+    network = sparse.csr_array((np.ones_like(tails), (tails, heads)), (sink + 1, sink + 1))
+    return int(maximum_flow(network, source, sink).flow_value)
+
+
+def _require_full_pattern_rank(a: sparse.csc_array) -> None:
+    """SuperLU runs on past a column that has no row left, and hands BLAS illegal sizes."""
+    if not a.diagonal().all() and (rank := _pattern_rank(a)) < a.shape[0]:
+        rule = f"its pattern allows a rank of at most {rank}, and it has {a.shape[0]} rows"
+        raise ValueError(f"first_factorization: A is singular: {rule}")
 
 
 def _equilibrate(a: sparse.csc_array) -> Ints:
@@ -81,6 +99,7 @@ def first_factorization(A: sparse.sparray | sparse.spmatrix) -> Factors:
     entries that A stores, explicit zeros included. Raises ValueError if A is singular.
     """
     a = _checked(A)
+    _require_full_pattern_rank(a)
     exponents = _equilibrate(a)
     try:
         found = [splu(a, order, 1.0, options={"SymmetricMode": order != "COLAMD"}) for order in _orderings(a)]
