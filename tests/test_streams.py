@@ -1,7 +1,7 @@
 """Streams, graph capture and device memory. The emulator can also show what a call asked of the device."""
 
 import gc
-from itertools import count
+from itertools import count, takewhile
 from types import SimpleNamespace
 
 import numpy as np
@@ -128,6 +128,26 @@ def test_computing_never_waits(backend, example):
         ok(example.status())
     assert events
     assert "synchronize" not in {event.kind for event in events}
+
+
+def work_after_the_last_wait(example, **changes):
+    with example.lib.backend.emulator.watch() as events:
+        ok(example.status(**changes))
+    since = takewhile(lambda event: event.kind != "synchronize", reversed(events))
+    return [(event.kind, event.detail) for event in since if event.kind in ("launch", "fill", "copy")]
+
+
+@emulated
+@pytest.mark.parametrize("routine", ANALYSES)
+def test_an_analysis_is_complete_before_another_stream_can_use_it(example):
+    assert work_after_the_last_wait(example) == []
+
+
+@emulated
+@pytest.mark.parametrize("routine", ["csrsv_solve", "csrsv2_solve", "bsrsv2_solve", "csrilu0"])
+def test_so_is_what_a_later_call_adds_to_an_analysis(example):
+    other = {"trans" if example.routine == "csrilu0" else "transA": T}
+    assert work_after_the_last_wait(example, **other) == work_after_the_last_wait(example, **other)
 
 
 @on_devices

@@ -7,6 +7,9 @@ cdef class Schedule:
     `values` is always the caller's array, in the order that the analysis saw, with at least `Pattern.nnz` entries.
     `pivot` is NULL or one int in the queue's memory. It receives the least 0-based row whose pivot is missing or
     zero, or -1. Neither `solve` nor `factor` waits.
+
+    The first three methods wait for what they build before they keep it, since any stream may use it next. They never
+    replace it, since another thread may be using it.
     """
 
     cdef int find_levels(self, Queue q) except -1:

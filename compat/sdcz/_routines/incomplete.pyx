@@ -24,9 +24,8 @@ cdef int analyse(Call call, Csr a, Analysis info) except -1:
     cdef Queue q = call.queue()
     cdef Plan plan = new_plan(call, a, LOWER)
     require_order(plan, a)
+    plan.record_pivot(q, plan.pattern.missing_diagonal)  # first, so that the wait of the next step covers it
     plan.schedule(q, LOWER).prepare_factor(q, ILU0)
-    plan.record_pivot(q, plan.pattern.missing_diagonal)
-    q.synchronize()  # so that any stream may use the analysis next
     return info.adopt(q, plan)
 
 

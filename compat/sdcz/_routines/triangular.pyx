@@ -31,15 +31,14 @@ cdef int analyse(Call call, int operation, Descriptor descr, Csr a, Analysis inf
     """Do all that the next call will need, so that it neither waits nor allocates."""
     cdef Queue q = call.queue()
     cdef Plan plan = new_plan(call, a, solve_form(operation, descr))
+    if track_pivots:  # first, so that the wait of the next step covers it
+        plan.record_pivot(q, -1 if descr.unit else plan.pattern.missing_diagonal)
     if descr.type == SYMMETRIC or descr.type == HERMITIAN:  # no solve takes these, but csric0 does
         plan.schedule(q, cholesky_form(descr)).prepare_factor(q, IC0)
     else:
         plan.schedule(q, plan.form).prepare_solve(q)
         if plan.form.lower and not track_pivots:  # csrsv's analysis serves csrilu0 too
             plan.schedule(q, plan.form).prepare_factor(q, ILU0)
-    if track_pivots:
-        plan.record_pivot(q, -1 if descr.unit else plan.pattern.missing_diagonal)
-    q.synchronize()  # so that any stream may use the analysis next
     return info.adopt(q, plan)
 
 
@@ -78,7 +77,6 @@ cdef int levels(Call call, Analysis info, Output count, Output offsets, Output r
     cdef Plan plan = info.finished()
     cdef Schedule schedule = plan.schedule(call.queue(), plan.form)
     schedule.find_levels(call.queue())
-    call.queue().synchronize()  # so that any stream may read them
     call.put(count, schedule.levels)
     call.lend(offsets, schedule.level_ptr, schedule.levels + 1)
     return call.lend(rows, schedule.level_rows, plan.pattern.rows)

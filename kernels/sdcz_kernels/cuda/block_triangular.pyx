@@ -105,7 +105,10 @@ cdef class CudaBlockSchedule(BlockSchedule):
         cdef int split = 1
         while 2 * split * self.side <= 32 and split * SOLVE_BATCH * rows < tiles:
             split *= 2
-        self.solving = self.seat(q, split)
+        cdef Plan plan = self.seat(q, split)
+        q.synchronize()
+        if self.solving is None:
+            self.solving = plan
         return 0
 
     cdef int prepare_factor(self, Queue q, Factorization kind) except -1:
@@ -138,7 +141,8 @@ cdef class CudaBlockSchedule(BlockSchedule):
         DESCRIBE_TASKS.run(q, cover(seats), pack(
             self.triangle, triangle_of(plan.columns, True), plan.seating, slice_of, plan.agenda
         ))
-        self.factoring[kind] = plan
+        q.synchronize()
+        self.factoring.setdefault(kind, plan)
         return 0
 
     cdef Shape shape(self, Queue q, int64_t warps, int64_t columns, int lookahead, int threads) except *:

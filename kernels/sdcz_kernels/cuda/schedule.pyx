@@ -40,15 +40,18 @@ cdef class CudaSchedule(Schedule):
         cdef Block listed = self.sort_by_level(q)
         q.copy(level_rows.data, listed.data, level_rows.size)
         key_offsets(q, <int*>listed.data + rows, rows, self.levels, <int*>level_ptr.data)
+        q.synchronize()
         if self.level_rows is None:  # another thread may have got there while this one waited
             self.level_ptr, self.level_rows = level_ptr, level_rows
         return 0
 
     cdef int prepare_solve(self, Queue q) except -1:
-        cdef Solver solver
+        if self.solver is not None:
+            return 0
+        cdef Solver solver = Solver()
+        solver.lay_out(q, self.triangle, <int*>self.level_of.data, self.depth)
+        q.synchronize()
         if self.solver is None:
-            solver = Solver()
-            solver.lay_out(q, self.triangle, <int*>self.level_of.data, self.depth)
             self.solver = solver
         return 0
 
@@ -61,7 +64,9 @@ cdef class CudaSchedule(Schedule):
         factorizer.seat(
             q, self.triangle, self.nnz, self.depth.dependencies + 1, order, order + self.triangle.rows, self.levels
         )
-        self.factorizer = factorizer
+        q.synchronize()
+        if self.factorizer is None:
+            self.factorizer = factorizer
         return 0
 
     cdef int solve(self, Queue q, Precision p, const Solve* system, int* pivot) except -1:
