@@ -62,8 +62,8 @@ class Build(build_ext):
 
 def extension(root: str, path: Path) -> Extension:
     name = ".".join(path.relative_to(root).with_suffix("").parts)
-    # Python's own -O3 -g takes four times as long, and gains nothing outside the kernels.
-    level = "-O3" if name.startswith(CPU_KERNELS) else "-O1"
+    # Python's own -O3 -g takes four times as long, and gains nothing outside the kernels and the path of every call.
+    level = "-O3" if name.startswith(CPU_KERNELS) else "-O2" if name.startswith("sdcz._core.") else "-O1"
     checked = ["-O1", "-g1", "-fsanitize=address"] if SANITIZE and not {"_generated", "cuda"} & {*path.parts} else []
     cpp = ["-std=c++17"] if "language = c++" in path.read_text(encoding="utf-8") else []
     return Extension(

@@ -6,6 +6,7 @@ from operator import index
 
 import numpy
 
+from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_CheckExact
 from cpython.ref cimport PyObject
 from cpython.tuple cimport PyTuple_GET_ITEM
 from libc.stdint cimport INT64_MAX, int64_t, uintptr_t
@@ -32,6 +33,15 @@ cdef object wrong_type(object given, str wanted):
     return Misfit(f"must be {wanted}, got {'None' if given is None else type(given).__name__}")
 
 
+cdef inline bint is_plain_int(Parameter parameter, PyObject* given, Argument* argument) noexcept:
+    """Converts the commonest argument, a size, with no references to count."""
+    cdef int overflow
+    if parameter.conversion != signatures.INTEGER or not PyLong_CheckExact(<object>given):
+        return False
+    argument.integer, argument.device = PyLong_AsLongLongAndOverflow(<object>given, &overflow), NOWHERE
+    return argument.integer >= 0
+
+
 cdef int convert_arguments(Call call, tuple given) except -1:
     cdef int position = 0
     cdef bint backwards = False
@@ -40,6 +50,8 @@ cdef int convert_arguments(Call call, tuple given) except -1:
     try:
         for position in range(call.count):
             parameter = PyTuple_GET_ITEM(call.spelling.routine.parameters, position)
+            if is_plain_int(<Parameter>parameter, PyTuple_GET_ITEM(given, position), &call.arguments[position]):
+                continue
             if (<Parameter>parameter).typing == signatures.TAGGED:  # its type comes first
                 position += 1
                 convert(call, position, call.parameter(position), given[position])

@@ -1,7 +1,9 @@
 """The way in from Python: convert, run the routine's body, and turn whatever it raises into a status."""
 
 from libc.stdint cimport uintptr_t
+from libc.string cimport memset
 
+from sdcz._core.calls cimport Argument
 from sdcz._core.conversion cimport convert_arguments, convert_outputs, infer_precision
 from sdcz._core.layouts cimport Layout, describe
 from sdcz._core.objects cimport Opaque
@@ -13,10 +15,29 @@ from sdcz._core.errors import Answer, Error, Fault, Misfit, Refusal
 from sdcz._core.log import log_call
 from sdcz_kernels.errors import BadData, DeviceError, Unavailable
 
+# The last Call that succeeded. Clearing the arguments that it used costs a fraction of making a new one.
+cdef Call spare = None
+
+
+cdef inline Call new_call():
+    global spare
+    cdef Call call = spare
+    spare = None
+    return Call.__new__(Call) if call is None else call
+
+
+cdef inline int recycle(Call call) except -1:
+    global spare
+    memset(call.arguments, 0, call.count * sizeof(Argument))
+    call.stream = call.resolved = call.kept = None
+    call.device_pointers, call.returned = False, 0
+    spare = call
+    return 0
+
 
 cdef object invoke(Spelling spelling, tuple given):
     cdef Thread thread = this_thread()
-    cdef Call call = Call.__new__(Call)
+    cdef Call call = new_call()
     call.spelling, call.count = spelling, len(given)
     call.check, call.deterministic = thread.options.check, thread.options.deterministic
     try:
@@ -38,6 +59,7 @@ cdef object invoke(Spelling spelling, tuple given):
     thread.message = None
     if thread.options.log:
         log(call, thread, given, getattr(result, "name", repr(result)))
+    recycle(call)
     return result
 
 
