@@ -12,6 +12,7 @@ from sdcz.cublas_mfs import copy_batched, gemv_batched
 from tests.support.dense import N, Solver, succeeded
 from tests.support.library import PADDING, refused
 from tests.support.numbers import D, S
+from tests.support.tuning import tuned
 
 INVALID = musolver.MUSOLVER_STATUS_INVALID_VALUE
 WORKERS = ("getrf", "getrs", "getrfBatched", "getrsBatched", "getriBatched", "gelsBatched")
@@ -226,5 +227,6 @@ def test_nothing_waits_or_leaks(backend, routine):
 def test_no_memory_is_a_status_and_nothing_is_written(backend):
     call = Call(backend, "getriBatched", n=140)
     backend.emulator.allocations_left = 0
-    refused(call(), musolver.MUSOLVER_STATUS_ALLOC_FAILED, "out of memory")
+    with tuned(lu_block_rows=32):  # so that it cannot be inverted in place
+        refused(call(), musolver.MUSOLVER_STATUS_ALLOC_FAILED, "out of memory")
     assert call.untouched()

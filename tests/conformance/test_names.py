@@ -7,8 +7,12 @@ from enum import Enum
 from importlib import import_module
 from pathlib import Path
 
+import pytest
+from scipy import sparse
+
 import sdcz
-from sdcz import cupy_legacy, managedcuda
+from sdcz import cupy_legacy, managedcuda, rf
+from sdcz._managed.owners import Owner
 from tests.conformance import drivers
 from tests.conformance.corpus import all_cases
 from tests.conformance.names import LIBRARIES, NAMES, TYPES, succeeds
@@ -92,18 +96,47 @@ def test_every_old_cupy_function_matches_a_recording():
         assert_all_run(OldCupy("cpu", []), cases.values())
 
 
+OWNERS = [
+    value
+    for name in managedcuda.__all__
+    if inspect.isclass(value := getattr(managedcuda, name)) and issubclass(value, Owner)
+]
+
+
+@pytest.mark.parametrize("kind", OWNERS, ids=lambda kind: kind.__name__)
+def test_every_csharp_class_owns_a_raw_object_until_it_is_disposed(kind):
+    (name,) = (name for name, member in vars(kind).items() if isinstance(member, property))
+    with kind() as owner:
+        raw = getattr(owner, name)
+        assert type(raw) is getattr(managedcuda, type(raw).__name__)
+        assert raw.Handle != 0
+    assert raw.Handle == 0
+
+
+def test_a_size_is_an_int():
+    size = managedcuda.CUdeviceptr(64).Pointer
+    assert type(size) is managedcuda.SizeT and size + 1 == 65
+
+
+def test_the_first_factors_have_names():
+    factors = rf.first_factorization(sparse.csr_array([[4.0]]))
+    assert (factors.L[0, 0], factors.U[0, 0]) == (1, 4)
+
+
 def test_some_test_uses_every_name_that_is_written_by_hand():
-    """The classes and methods that the generator writes are all used by test_overloads.py."""
-    used = set()
+    """The classes and methods that the generator writes are used above, and by test_overloads.py."""
+    used = {form.overloads[0].name for library in LIBRARIES if library.managed for form in library.managed.forms}
+    for kind in OWNERS:
+        used |= {kind.__name__, kind._kind[0].__name__}
+        used |= {name for name, member in vars(kind).items() if isinstance(member, property)}
     for path in Path(__file__).parents[1].rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text())):
             used.add(node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else None)
     public = set()
-    for module in (sdcz, import_module("sdcz.rf"), managedcuda, cupy_legacy):
+    for module in (sdcz, rf, managedcuda, cupy_legacy):
         for name in module.__all__:
             value = getattr(module, name)
             if callable(value) and not isinstance(value, type(Enum)) and "_generated" not in value.__module__:
                 members = vars(value) if inspect.isclass(value) and value.__module__.startswith("sdcz") else ()
                 public |= {name, *(member for member in members if not member.startswith("_"))}
-    used |= {form.overloads[0].name for library in LIBRARIES if library.managed for form in library.managed.forms}
     assert not public - used, " ".join(sorted(public - used))

@@ -35,7 +35,7 @@ def worker(tmp_path):
 def test_the_table_shows_each_kind_of_fault(worker):
     cases, table = {case["name"]: case for case in scenarios("level1")["axpyi"]}, Table()
     for letter in "CSZD":  # the crash first, which the others must survive
-        case = cases[f"level1/axpyi/{letter}/0"]
+        case = cases[f"level1/axpyi/{letter}/{2 * (letter == 'S')}"]  # the first of S has an alpha of 0
         table.add("faulty", [(*verdict, 1) for verdict in verdicts(case, worker.run(case))])
     assert "| `cusparse<t>axpyi` |  |  | FAIL 1 | pass 1 | crash 1 | absent |" in table.markdown()
 
