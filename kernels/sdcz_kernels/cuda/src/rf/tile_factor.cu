@@ -152,9 +152,11 @@ factor_tiles(Tiling t, Crews plan, int members, const double* given, int given_c
     admit_later();
     if (threadIdx.x < SIDE) space.results[1].pivots[outer] = make_double2(1, 1);
     await_earlier();
-    if (draws) space.drawn = atomicAdd(ticket, 1u) + 1;
+    unsigned next = draws ? atomicAdd(ticket, 1u) : 0;
     while (true) {
-        __syncthreads();  // the ticket is drawn, and the last crew is done
+        __syncthreads();  // the last crew is done, and every warp has left the barriers of its rounds
+        if (draws) space.drawn = next + 1;
+        __syncthreads();
         const unsigned drawn = uniform(space.drawn), own = members > 1 ? drawn / members : drawn, member = drawn - own * members;
         if (own >= plan.count) return;
         Value* cells = reinterpret_cast<Value*>(uniform(reinterpret_cast<uint64>(all_cells + int64(member) * t.cells)));
@@ -180,9 +182,8 @@ factor_tiles(Tiling t, Crews plan, int members, const double* given, int given_c
             lead(space.squares, seat.parts, pivots, space.results);
             __syncwarp();  // its results are written
         } else {
-            const unsigned next = draws ? atomicAdd(ticket, 1u) : 0;
+            if (draws) next = atomicAdd(ticket, 1u);
             follow(space.squares, seat, pivots, space.results, least, tile, cells);
-            if (draws) space.drawn = next + 1;
         }
         const unsigned unusual = __ballot_sync(WARP, lane_id() < pivots && !is_ordinary(space.results[0].pivots[outer].x, least));
         if (unusual) {
