@@ -14,7 +14,7 @@ from tests.support.dense import FORMS, OPERATIONS, H, N, Solver, T, applied, dou
 from tests.support.numbers import D, S, Z, assert_within
 
 # One for each way to do the work, on either backend.
-ORDERS = (3, 8, 11, 13, 23, 32, 40, 70, 130)
+ORDERS = (2, 3, 8, 11, 13, 23, 32, 40, 70, 130)
 
 
 @pytest.fixture
@@ -60,7 +60,7 @@ def test_large_orders(solver, rng, n):
 
 @pytest.mark.parametrize("pivoting", [True, False])
 def test_rectangles(solver, rng, pivoting):
-    for m, n in [(0, 3), (1, 7), (2, 4), (5, 30), (20, 33), (33, 70), (3, 130), (64, 100)]:
+    for m, n in [(0, 3), (1, 2), (1, 7), (2, 4), (5, 30), (20, 33), (33, 70), (3, 130), (64, 100)]:
         solver.check_factor(rng, 2, m, n, pivoting=pivoting)
         solver.check_factor(rng, 2, n, m, pivoting=pivoting)
     solver.check_factor(rng, 1, 1100, 40, pivoting=pivoting)

@@ -13,6 +13,8 @@ from sdcz_kernels.views cimport ADJOINT, COMPLEX128, PLAIN, Dense, Operation, Pr
 from sdcz_kernels.cuda.tuning import TUNING
 
 cdef tuple FACTOR_ORDERS = (4, 8, 12, 16, 20, 24, 32, 40), INVERT_ORDERS = (4, 8, 16, 24, 32, 40, 48, 64)
+cdef Kernel FACTOR_TINY = Kernel("dense/lu_tiny.cu", "factor_tiny<{T}>")
+cdef Kernel INVERT_TINY = Kernel("dense/lu_tiny.cu", "invert_tiny<{T}>")
 cdef Kernel FACTOR_SMALL = Kernel("dense/lu_small.cu", "factor_small<{T}, {V}>", FACTOR_ORDERS)
 cdef Kernel FACTOR_COLUMNS = Kernel("dense/lu_panel.cu", "factor_columns<{T}>")
 cdef Kernel TALL_PANEL = Kernel("dense/lu_panel.cu", "factor_tall_panel<{T}>")
@@ -162,6 +164,8 @@ cdef class CudaDenseSolvers(DenseSolvers):
     cdef int factor(self, Queue q, Precision p, Matrices a, Batch pivots, int* info, int count) except -1:
         cdef int variant = small_variant(p, FACTOR_ORDERS, max(a.rows, a.cols))
         cdef Shape shape
+        if max(a.rows, a.cols) <= 2:
+            return FACTOR_TINY.launch(q, p, 0, cover(count), pack(a, pivots, info, count))
         if variant >= 0:
             shape = rows_to_a_lane(p, FACTOR_ORDERS[variant], count)
             return FACTOR_SMALL.launch(q, p, variant, shape, pack(a, pivots, info, count))
@@ -205,6 +209,8 @@ cdef class CudaDenseSolvers(DenseSolvers):
 
     cdef int invert(self, Queue q, Precision p, Matrices lu, Batch pivots, int* info, int count) except -1:
         cdef int n = lu.rows, variant = small_variant(p, INVERT_ORDERS, n)
+        if n <= 2:
+            return INVERT_TINY.launch(q, p, 0, cover(count), pack(lu, pivots, info, count))
         if variant >= 0:
             return invert_small(q, p, variant, lu, pivots, info, count)
         cdef Shape shape = row_to_a_thread(q, p, n, count)

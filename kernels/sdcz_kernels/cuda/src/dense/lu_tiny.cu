@@ -1,0 +1,66 @@
+// LU factors and inverses of matrices of at most two rows and columns, for which sharing lanes would cost more than all else.
+//
+// Work:  a thread to a matrix, which it pads to 2 x 2 with the identity.
+// Needs: unit row stride.
+// Bits:  the same on every run.
+#include "dense/pivoting.cuh"
+
+template <typename T>
+struct Tiny {
+    T* data;
+    int64 ld;
+    int rows, cols;
+    T of[2][2];
+
+    __device__ Tiny(const Matrices<T>& all, int64 member) : data(all.members[member]), ld(all.col_stride), rows(all.rows), cols(all.cols) {
+#pragma unroll
+        for (int i = 0; i < 4; ++i) of[i % 2][i / 2] = i % 2 < rows && i / 2 < cols ? data[i % 2 + i / 2 * ld] : make<T>(i % 3 == 0);
+    }
+
+    __device__ void store() const {
+#pragma unroll
+        for (int i = 0; i < 4; ++i)
+            if (i % 2 < rows && i / 2 < cols) data[i % 2 + i / 2 * ld] = of[i % 2][i / 2];
+    }
+};
+
+template <typename T>
+__device__ inline void exchange_if(bool wanted, T& a, T& b) {
+    const T first = a;
+    if (wanted) a = b, b = first;
+}
+
+template <typename T>
+__global__ void factor_tiny(Matrices<T> all, Batch<int> pivots, int* info, int count) {
+    const int64 member = thread_id();
+    if (member >= count) return;
+    Tiny<T> a(all, member);
+    const bool swaps = a.rows > 1 && claim_of(a.of[1][0], 1, 0, pivots.first).beats(claim_of(a.of[0][0], 0, 0, pivots.first));
+    exchange_if(swaps, a.of[0][0], a.of[1][0]), exchange_if(swaps, a.of[0][1], a.of[1][1]);
+    int first_zero = 0;
+    a.of[1][0] = accept_pivot(a.of[0][0], 0, first_zero).times(a.of[1][0]);
+    a.of[1][1] = multiply_add(-a.of[1][0], a.of[0][1], a.of[1][1]);
+    const bool square = a.rows > 1 && a.cols > 1;
+    if (square) accept_pivot(a.of[1][1], 1, first_zero);
+    a.store();
+    info[member] = first_zero;
+    if (pivots.first) pivots[member][0] = 1 + swaps;
+    if (pivots.first && square) pivots[member][1] = 2;
+}
+
+// As in inverse.cu, each row solves x L U = e_i, and a matrix with a zero on its diagonal is left as it is.
+template <typename T>
+__global__ void invert_tiny(Matrices<T> all, Batch<int> pivots, int* info, int count) {
+    const int64 member = thread_id();
+    if (member >= count) return;
+    Tiny<T> a(all, member);
+    const bool square = a.rows > 1, swapped = square && swap_of(pivots, member, 0, 2) == swap_of(pivots, member, 1, 2);
+    const int first_zero = info[member] = is_zero(a.of[0][0]) ? 1 : is_zero(a.of[1][1]) ? 2 : 0;
+    if (first_zero) return;
+    const T below = a.of[1][0], first = reciprocal(a.of[0][0]).times(make<T>(1));
+    const Reciprocal<T> second = reciprocal(a.of[1][1]);
+    a.of[0][1] = second.times(-first * a.of[0][1]), a.of[1][1] = second.times(make<T>(1));
+    a.of[0][0] = square ? multiply_add(-a.of[0][1], below, first) : first, a.of[1][0] = -a.of[1][1] * below;
+    exchange_if(swapped, a.of[0][0], a.of[0][1]), exchange_if(swapped, a.of[1][0], a.of[1][1]);
+    a.store();
+}
