@@ -24,9 +24,11 @@ cdef enum:
     PARTS_PER_THREAD = 8  # evens out parts that cost more than their size says
 
 # A team waits for its last thread, which takes milliseconds when other processes or a BLAS's spinning threads hold the
-# cores. So once a team has been slower than one thread, tasks run alone for this many times what it lost.
+# cores. So once a team has been slower than one thread, tasks run alone for this many times what it lost. A task that
+# is much longer than the loss still gets a team: the loss may only be the time to wake a thread.
 cdef double PAUSE_PER_LOSS = 16
-cdef double _alone_until = 0
+cdef double WORK_PER_LOST_SECOND = 2e9
+cdef double _alone_until = 0, _alone_below = 0
 cdef bint _forked = False
 
 
@@ -45,7 +47,8 @@ cdef int thread_count() noexcept nogil:
 
 
 cdef void note_loss(double seconds) noexcept:
-    global _alone_until
+    global _alone_until, _alone_below
+    _alone_below = max(WORK_PER_LOST_SECOND * seconds, _alone_below if omp_get_wtime() < _alone_until else 0)
     _alone_until = max(_alone_until, omp_get_wtime() + min(PAUSE_PER_LOSS * seconds, 1.0))
 
 
@@ -60,7 +63,7 @@ cdef int run(Task task, void* output, const void* job, int64_t work, int64_t mos
     cdef int parts = min(threads * PARTS_PER_THREAD, work // WORK_PER_THREAD, most_parts)
     cdef int index, failed = 0
     cdef double start = omp_get_wtime(), begun, stop, busy = 0
-    if threads <= 1 or start < _alone_until:
+    if threads <= 1 or (start < _alone_until and work < _alone_below):
         with nogil:
             return task(output, job, Part(0, 1))
     with nogil:
