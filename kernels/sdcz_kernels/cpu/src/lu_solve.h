@@ -28,31 +28,35 @@ struct Strips {
     }
 
     // x = x t^-1 for the upper triangle of t, whose diagonal is ones or `divisors`. The columns of x before `first` are
-    // zero. With a `direction` of -1, the columns of x and the divisors run backwards.
+    // zero. With a `direction` of -1, the columns of x and the divisors run backwards. So many adjacent `strips` share
+    // each pass over t.
     template <int Rows>
-    static void sweep(T* x, Matrix<T> t, const Reciprocal<T>* divisors, Index first, Index direction) {
+    static void sweep(T* start, Index strips, Matrix<T> t, const Reciprocal<T>* divisors, Index first, Index direction) {
         const Index step = direction * HEIGHT;
         in_groups<4>(first, t.cols, [&](Index j, auto width) {
-            Tile<T, Bytes, Rows, width.value> tile;
-            tile.load(x + j * step, step);
-            tile.subtract_product(x + first * step, step, j - first, Matrix<T>{&t(first, j), 0, 0, t.row_stride, t.col_stride});
-            tile.each([&](V& v, int i, int c) {
-                for (int k = 0; k < c; ++k) v.subtract(tile.at[k][i / V::SIZE], t(j + k, j + c));
-                if (!divisors) return;
-                v.parts *= real_part(divisors[(j + c) * direction].scale);
-                v.scale(divisors[(j + c) * direction].inverse);
-            });
-            tile.store(x + j * step, step);
+            T* x = start;
+            for (Index strip = 0; strip < strips; ++strip, x += HEIGHT * t.cols) {
+                Tile<T, Bytes, Rows, width.value> tile;
+                tile.load(x + j * step, step);
+                tile.subtract_product(x + first * step, step, j - first, Matrix<T>{&t(first, j), 0, 0, t.row_stride, t.col_stride});
+                tile.each([&](V& v, int i, int c) {
+                    for (int k = 0; k < c; ++k) v.subtract(tile.at[k][i / V::SIZE], t(j + k, j + c));
+                    if (!divisors) return;
+                    v.parts *= real_part(divisors[(j + c) * direction].scale);
+                    v.scale(divisors[(j + c) * direction].inverse);
+                });
+                tile.store(x + j * step, step);
+            }
         });
     }
 
-    // x = x (lower upper)^-1 for the triangles of t, in the first `rows` rows of a strip.
+    // x = x (lower upper)^-1 for the triangles of t, in the first `rows` rows of one or more strips.
     static void solve(T* x, Index rows, Matrix<T> t, const Reciprocal<T>* divisors, bool unit_upper, Index first) {
-        const Index last = t.cols - 1;
+        const Index last = t.cols - 1, strips = (rows + HEIGHT - 1) / HEIGHT;
         for (int pass = 0; pass < 2; ++pass) {
             const Reciprocal<T>* diagonal = unit_upper == !pass ? nullptr : divisors + pass * last;
-            in_groups<TALL>(0, (rows + V::SIZE - 1) / V::SIZE, [&](Index i, auto height) {
-                sweep<height.value>(x + pass * last * HEIGHT + i * V::SIZE, t, diagonal, first, 1 - 2 * pass);
+            in_groups<TALL>(0, (std::min<Index>(rows, HEIGHT) + V::SIZE - 1) / V::SIZE, [&](Index i, auto height) {
+                sweep<height.value>(x + pass * last * HEIGHT + i * V::SIZE, strips, t, diagonal, first, 1 - 2 * pass);
             });
             t = t.reversed(), first = 0;
         }
@@ -64,6 +68,7 @@ template <typename T, int Bytes>
 struct Invert : Strips<T, Bytes> {
     using Base = Strips<T, Bytes>;
     static constexpr int HEIGHT = Base::HEIGHT;
+    static constexpr size_t CACHED_BYTES = 1 << 19;  // larger factors are read once for several strips
 
     static Index strip_elements(Index n) { return (n + HEIGHT - 1) / HEIGHT * HEIGHT * n; }
     static Index elements(const Job& job) { return strip_elements(job.a.rows) + 3 * Index(job.a.rows); }
@@ -73,13 +78,10 @@ struct Invert : Strips<T, Bytes> {
         const Index n = a.rows;
         if ((job.info[member] = first_zero_on_diagonal(a))) return;
         const Reciprocal<T>* divisors = Base::divisors_of(a, work + strip_elements(n));
-        for (Index first = 0; first < n; first += HEIGHT) {
-            T* strip = work + first * n;
-            const Index rows = std::min<Index>(HEIGHT, n - first);
-            std::fill_n(strip, HEIGHT * n, T(0));
-            for (Index i = 0; i < rows; ++i) strip[(first + i) * HEIGHT + i] = 1;
-            Base::solve(strip, rows, a, divisors, false, first);
-        }
+        const Index group = n * n * sizeof(T) > CACHED_BYTES ? 6 * HEIGHT : HEIGHT;
+        std::fill_n(work, strip_elements(n), T(0));
+        for (Index i = 0; i < n; ++i) work[(i - i % HEIGHT) * n + i * HEIGHT + i % HEIGHT] = 1;
+        for (Index first = 0; first < n; first += group) Base::solve(work + first * n, std::min(group, n - first), a, divisors, false, first);
         int* sources = reinterpret_cast<int*>(work + strip_elements(n) + 2 * n);
         for (Index j = 0; j < n; ++j) sources[j] = j;
         if (const int* pivots = job.pivots.pivots(member))

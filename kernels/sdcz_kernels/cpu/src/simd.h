@@ -65,8 +65,9 @@ struct Lanes {
     }
 
     Lanes times_i() const {
-        static constexpr Real<T> signs[] = {-1, 1, -1, 1, -1, 1, -1, 1};
-        return {flipped().parts * load(reinterpret_cast<const T*>(signs)).parts};
+        static constexpr Real<T> signs[] = {-0.0, 0, -0.0, 0, -0.0, 0, -0.0, 0};  // flipping a bit spares the multipliers
+        using Bits = decltype(parts < parts);
+        return {Parts(Bits(flipped().parts) ^ Bits(load(reinterpret_cast<const T*>(signs)).parts))};
     }
 
     void subtract(const Lanes& x, T factor) {
