@@ -4,7 +4,10 @@ from libc.stdint cimport int64_t
 
 from sdcz._core.elements cimport tagged_precision
 from sdcz._core.signatures cimport TAGGED
-from sdcz._routines cimport formats, incomplete, products, triangular
+cimport sdcz._routines.formats as formats
+cimport sdcz._routines.incomplete as incomplete
+cimport sdcz._routines.products as products
+cimport sdcz._routines.triangular as triangular
 from sdcz._routines.operands cimport column
 from sdcz_kernels.checks cimport checks
 from sdcz_kernels.halves cimport halves

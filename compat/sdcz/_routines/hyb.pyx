@@ -1,7 +1,8 @@
 """The HYB format."""
 
 from sdcz._core.elements cimport element_name, value_element
-from sdcz._routines cimport products, triangular
+cimport sdcz._routines.products as products
+cimport sdcz._routines.triangular as triangular
 from sdcz._routines.counts cimport position
 from sdcz._routines.handles cimport GENERAL, TRIANGULAR
 from sdcz._routines.operands cimport column

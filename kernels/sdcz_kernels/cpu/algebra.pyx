@@ -3,9 +3,10 @@
 from libc.math cimport ceil
 from libc.stdint cimport int64_t
 
+cimport sdcz_kernels.cpu.multiplication as multiplication
+cimport sdcz_kernels.cpu.sums as sums
 from sdcz_kernels.algebra cimport Algebra, SparseProduct, SparseSum
 from sdcz_kernels.conversions cimport conversions
-from sdcz_kernels.cpu cimport multiplication, sums
 from sdcz_kernels.cpu.values cimport load
 from sdcz_kernels.queues cimport Block, Queue
 from sdcz_kernels.views cimport REAL32, Csr, Precision, Scalar

@@ -1,7 +1,8 @@
 """The CPU's BlockSchedule. Rows are taken in their own order, so there is nothing to prepare."""
 
 from sdcz_kernels.blocks cimport Blocking, BlockSchedule, BlockTriangular
-from sdcz_kernels.cpu cimport block_factors, block_solves
+cimport sdcz_kernels.cpu.block_factors as block_factors
+cimport sdcz_kernels.cpu.block_solves as block_solves
 from sdcz_kernels.cpu.triangular cimport graph_of
 from sdcz_kernels.queues cimport Queue
 from sdcz_kernels.triangular cimport Boost, Factorization, Pattern, Schedule, Solve

@@ -2,7 +2,8 @@
 
 from libc.stdint cimport int64_t
 
-from sdcz_kernels.cpu cimport gathers, scatters
+cimport sdcz_kernels.cpu.gathers as gathers
+cimport sdcz_kernels.cpu.scatters as scatters
 from sdcz_kernels.cpu.checks cimport raise_fault
 from sdcz_kernels.cpu.indexing cimport stored_entries
 from sdcz_kernels.products cimport Product, Products

@@ -2,7 +2,8 @@
 
 from libc.stdint cimport int64_t
 
-from sdcz_kernels.cpu cimport factors, solves
+cimport sdcz_kernels.cpu.factors as factors
+cimport sdcz_kernels.cpu.solves as solves
 from sdcz_kernels.cpu.patterns cimport Flaws, Graph, copy_graph, nth, position_of, transpose_graph
 from sdcz_kernels.cpu.solves cimport Entry, Step, Sweep
 from sdcz_kernels.cpu.stages cimport Plan, make_plan
