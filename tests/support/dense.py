@@ -262,7 +262,7 @@ def sweep_dense(lib, rng):
     backend, precision = lib.backend, lib.precision
     solver = Solver(backend, precision)
     with sdcz.options(check=True):
-        for n in 2, 3, 7, 11, 13, 20, 29, 37, 45:
+        for n in 2, 3, 7, 11, 13, 20, 23, 29, 37, 45, 50:
             solver.check_square(rng, 3, n, (N, H))
     solver.check_square(rng, 2, 100, ())
     solver.factor(np.sign(precision.random(rng, (2, 70, 40)).real))  # ties, for the exact election

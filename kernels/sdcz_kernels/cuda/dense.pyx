@@ -10,12 +10,24 @@ from sdcz_kernels.dense cimport DenseSolvers
 from sdcz_kernels.queues cimport Block, Queue
 from sdcz_kernels.views cimport ADJOINT, COMPLEX128, PLAIN, Dense, Operation, Precision, element_size
 
+from sdcz_kernels.cuda.runtime import VALUE_TYPES
 from sdcz_kernels.cuda.tuning import TUNING
 
-cdef tuple FACTOR_ORDERS = (4, 8, 12, 16, 20, 24, 32, 40), INVERT_ORDERS = (4, 8, 16, 24, 32, 40, 48, 64)
+
+cdef list small_forms(tuple orders):
+    """Each precision with each order, but that a longer row than 32 of double complex numbers fits no registers."""
+    return [(p, order) for p in range(len(VALUE_TYPES)) for order in orders if order <= 32 or p != COMPLEX128]
+
+
+cdef list spelt(list forms):
+    return [f"{VALUE_TYPES[p]}, {order}" for p, order in forms]
+
+
+cdef list FACTOR_FORMS = small_forms((4, 8, 12, 16, 20, 24, 32, 40))
+cdef list INVERT_FORMS = small_forms((4, 8, 16, 24, 32, 40, 48, 64))
 cdef Kernel FACTOR_TINY = Kernel("dense/lu_tiny.cu", "factor_tiny<{T}>")
 cdef Kernel INVERT_TINY = Kernel("dense/lu_tiny.cu", "invert_tiny<{T}>")
-cdef Kernel FACTOR_SMALL = Kernel("dense/lu_small.cu", "factor_small<{T}, {V}>", FACTOR_ORDERS)
+cdef Kernel FACTOR_SMALL = Kernel("dense/lu_small.cu", "factor_small<{V}>", spelt(FACTOR_FORMS))
 cdef Kernel FACTOR_COLUMNS = Kernel("dense/lu_panel.cu", "factor_columns<{T}>")
 cdef Kernel TALL_PANEL = Kernel("dense/lu_panel.cu", "factor_tall_panel<{T}>")
 cdef Kernel UPDATE = Kernel("dense/lu_blocked.cu", "update_trailing<{T}>")
@@ -24,7 +36,7 @@ cdef Kernel SOLVE_SMALL = Kernel("dense/lu_solve.cu", "solve_small<{T}>")
 cdef Kernel SOLVE_VECTOR = Kernel("dense/lu_solve.cu", "solve_vector<{T}>")
 cdef Kernel SWAP_ROWS = Kernel("dense/swaps.cu", "swap_rows<{T}>")
 cdef Kernel FIND_BAD_PIVOT = Kernel("dense/swaps.cu", "find_bad_pivot")
-cdef Kernel INVERT_SMALL = Kernel("dense/inverse.cu", "invert_small<{T}, {V}>", INVERT_ORDERS)
+cdef Kernel INVERT_SMALL = Kernel("dense/inverse.cu", "invert_small<{V}>", spelt(INVERT_FORMS))
 cdef Kernel FIND_ZERO = Kernel("dense/inverse.cu", "find_zero_diagonal<{T}>")
 cdef Kernel PLACE_INVERSE = Kernel("dense/inverse.cu", "place_inverse<{T}>")
 cdef Kernel INVERT_IN_PLACE = Kernel("dense/inverse.cu", "invert_in_place<{T}>")
@@ -53,13 +65,12 @@ cdef inline int line_bytes(Precision p, int length) noexcept:
     return length * element_size(p) + 16
 
 
-cdef int small_variant(Precision p, tuple orders, int order) except -2:
-    """The position of the first of `orders` that is large enough, or -1."""
-    cdef int variant, most
-    if order <= 32 or p != COMPLEX128:
-        for variant, most in enumerate(orders):
-            if order <= most:
-                return variant
+cdef int small_variant(Precision p, list forms, int order) except -2:
+    """The position of the first of `forms` that is large enough, or -1."""
+    cdef int variant, precision, most
+    for variant, (precision, most) in enumerate(forms):
+        if precision == p and order <= most:
+            return variant
     return -1
 
 
@@ -72,7 +83,7 @@ cdef Shape rows_to_a_lane(Precision p, int order, int count) noexcept:
 
 cdef int invert_small(Queue q, Precision p, int variant, Matrices lu, Batch pivots, int* info, int count) except -1:
     """A block has the number of warps that leaves the least share of its threads without a row."""
-    cdef int lanes = ceil_div(lu.rows, 4) * 4, line = line_bytes(p, INVERT_ORDERS[variant]), threads = 64, more
+    cdef int lanes = ceil_div(lu.rows, 4) * 4, line = line_bytes(p, INVERT_FORMS[variant][1]), threads = 64, more
     for more in range(96, min(160, <int>TUNING.lu_row_bytes // line) + 1, 32):
         if more // lanes * threads * 20 > threads // lanes * more * 21:
             threads = more
@@ -162,12 +173,12 @@ cdef int qr_in_memory(Queue q, Precision p, Problems problems, int most_bytes) e
 
 cdef class CudaDenseSolvers(DenseSolvers):
     cdef int factor(self, Queue q, Precision p, Matrices a, Batch pivots, int* info, int count) except -1:
-        cdef int variant = small_variant(p, FACTOR_ORDERS, max(a.rows, a.cols))
+        cdef int variant = small_variant(p, FACTOR_FORMS, max(a.rows, a.cols))
         cdef Shape shape
         if max(a.rows, a.cols) <= 2:
             return FACTOR_TINY.launch(q, p, 0, cover(count), pack(a, pivots, info, count))
         if variant >= 0:
-            shape = rows_to_a_lane(p, FACTOR_ORDERS[variant], count)
+            shape = rows_to_a_lane(p, FACTOR_FORMS[variant][1], count)
             return FACTOR_SMALL.launch(q, p, variant, shape, pack(a, pivots, info, count))
         # Right-looking steps, until one block can finish each matrix.
         cdef int rows, cols, chunks, first = 0, width = panel_width(p), steps = min(a.rows, a.cols)
@@ -208,7 +219,7 @@ cdef class CudaDenseSolvers(DenseSolvers):
         return swap_rows(q, p, b, pivots, n, True, False, count) if swapped else 0
 
     cdef int invert(self, Queue q, Precision p, Matrices lu, Batch pivots, int* info, int count) except -1:
-        cdef int n = lu.rows, variant = small_variant(p, INVERT_ORDERS, n)
+        cdef int n = lu.rows, variant = small_variant(p, INVERT_FORMS, n)
         if n <= 2:
             return INVERT_TINY.launch(q, p, 0, cover(count), pack(lu, pivots, info, count))
         if variant >= 0:

@@ -10,9 +10,6 @@ template <typename R> constexpr R INVERSE_EPSILON = R(sizeof(R) == 4 ? 0x1p23 : 
 // The columns that a blocked algorithm takes at a time: a row of them fits in 64 registers.
 template <typename T> constexpr int PANEL = sizeof(T) == 16 ? 16 : 32;
 
-// No longer row of double complex numbers fits in registers. Launchers do not ask for the instances that this cuts short.
-template <typename T, int Order> constexpr int SMALL_ORDER = sizeof(T) == 16 && Order > 32 ? 4 : Order;
-
 template <typename T> __device__ inline Real<T> taxicab(T a) {
     if constexpr (Traits<T>::complex) return fabs(a.re) + fabs(a.im);
     else return fabs(a);

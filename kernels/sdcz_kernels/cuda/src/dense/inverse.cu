@@ -8,7 +8,7 @@
 // A thread to a row, with `lanes` threads to a matrix: a multiple of 4, up to N. Between the sweeps a thread keeps its row
 // where it had its row of U. Dynamic shared memory holds a Line for each thread, and 16 bytes for each matrix,
 // which put the matrices of a warp in different banks.
-template <typename T, int Order, int N = SMALL_ORDER<T, Order>>
+template <typename T, int N>
 __global__ void __launch_bounds__(160) invert_small(Matrices<T> all, Batch<int> pivots, int* info, int count, int lanes, int groups) {
     __shared__ int swaps[160], columns[160];  // a swap is negated at a zero on the diagonal
     const int group = min(int(threadIdx.x) / lanes, groups - 1), start = group * lanes, i = threadIdx.x - start, n = all.rows;

@@ -2,7 +2,7 @@
 //
 // Work:  Lanes lanes to a matrix and Rows rows to a lane, which share each entry of the pivot row that it fetches. Rows
 //        swap only their labels, and move when they are stored.
-// Needs: at most Order rows and columns; unit row stride; blocks of Threads.
+// Needs: at most Cols rows and columns; unit row stride; blocks of Threads.
 // Bits:  the same on every run.
 #include "dense/pivoting.cuh"
 
@@ -10,7 +10,7 @@
 template <typename T, int Order> constexpr int LANE_ROWS = Order > 32 ? 2 : Order & (Order - 1) && Order * sizeof(T) <= 192 ? 3 : 1;
 template <int Least> constexpr int LANES = Least <= 4 ? 4 : Least <= 8 ? 8 : Least <= 16 ? 16 : 32;
 
-template <typename T, int Order, int Cols = SMALL_ORDER<T, Order>, int Rows = LANE_ROWS<T, Cols>, int Threads = (Rows > 1 ? 32 : 64)>
+template <typename T, int Cols, int Rows = LANE_ROWS<T, Cols>, int Threads = (Rows > 1 ? 32 : 64)>
 __global__ void __launch_bounds__(Threads, Rows > 1 ? 512 / (Rows * Cols * sizeof(T) / 4 + 40) * 4 : 0)
     factor_small(Matrices<T> all, Batch<int> pivots, int* info, int count) {
     constexpr int Lanes = LANES<(Cols + Rows - 1) / Rows>, Phase = Cols % 8 || Cols == 8 || Rows == 3 ? 4 : 8;
