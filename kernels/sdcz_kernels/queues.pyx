@@ -4,7 +4,6 @@ from importlib import import_module
 
 from sdcz_kernels.errors import Unavailable
 
-cdef object _last_family = None, _last_loaded = None, _last_found = None
 cdef dict _cpu_families = {}
 cdef dict _cuda_families = {}
 
@@ -56,15 +55,11 @@ cdef class Queue:
 
     cdef object primitives(self, str family):
         """This backend's implementation of a family of primitives."""
-        global _last_family, _last_loaded, _last_found
         cdef dict loaded = _cpu_families if self.device == HOST else _cuda_families
-        if family is _last_family and loaded is _last_loaded:  # a call often asks several times
-            return _last_found
         found = loaded.get(family)
         if found is None:
             backend = "cpu" if self.device == HOST else "cuda"
             found = loaded[family] = import_module(f"sdcz_kernels.{backend}.{family}").PRIMITIVES
-        _last_family, _last_loaded, _last_found = family, loaded, found
         return found
 
 

@@ -4,8 +4,6 @@ import os
 import threading
 from contextlib import contextmanager
 
-from cpython.pystate cimport PyThreadState, PyThreadState_Get
-
 from sdcz_kernels.queues cimport HOST, cuda_devices, host_queue
 
 from sdcz_kernels.errors import Unavailable
@@ -33,23 +31,10 @@ cdef class Thread:
         self.options = process_options
 
 
-cdef extern from "Python.h":
-    unsigned long long thread_state_id "PyThreadState_GetID"(PyThreadState*)
-
-# The thread that called last, which is quicker to recognise than to look up. No two threads ever share an id.
-cdef unsigned long long latest_id = 0
-cdef Thread latest = None
-
-
 cdef Thread this_thread():
-    global latest, latest_id
-    cdef unsigned long long own_id = thread_state_id(PyThreadState_Get())
-    if own_id == latest_id and latest is not None:
-        return latest
     thread = getattr(threads, "thread", None)
     if thread is None:
         thread = threads.thread = Thread()
-    latest, latest_id = <Thread>thread, own_id
     return <Thread>thread
 
 

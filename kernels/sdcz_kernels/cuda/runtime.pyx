@@ -145,13 +145,13 @@ cdef class DeviceQueue(Queue):
         return 0
 
     cdef int download(self, void* host, const void* source, size_t size) except -1:
-        self.refuse_capture()
         cdef int64_t* box
         if size == sizeof(int) and (<uintptr_t>source | <uintptr_t>host) % size == 0:  # this saves about 10 µs
             box = mailbox(self)
             FORWARD.run(self, Shape(1, 1, 0), pack(source, box))
             (<int*>host)[0] = <int>receive(self, box)
             return 0
+        self.refuse_capture()
         self.copy(host, source, size)
         return self.runtime.synchronize(self.device, self.stream)
 
