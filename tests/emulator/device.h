@@ -4,15 +4,10 @@
 
 #define __global__
 #define __device__
-#define __host__
-#define __constant__
-#define __grid_constant__
 #define __forceinline__ inline
 #define __noinline__
 #define __launch_bounds__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))
-
-constexpr int warpSize = 32;
 
 namespace emulator {
 
@@ -87,9 +82,7 @@ Entry describe(void (*kernel)(Parameters...)) {
 #define VECTOR4(name, T) \
     struct alignas(16) name { T x, y, z, w; }; \
     inline name make_##name(T x, T y, T z, T w) { return {x, y, z, w}; }
-VECTOR2(int2, int) VECTOR2(uint2, unsigned) VECTOR2(float2, float) VECTOR2(double2, double)
-VECTOR2(longlong2, long long) VECTOR2(ulonglong2, unsigned long long)
-VECTOR4(int4, int) VECTOR4(uint4, unsigned) VECTOR4(float4, float)
+VECTOR2(int2, int) VECTOR2(float2, float) VECTOR2(double2, double) VECTOR4(int4, int) VECTOR4(uint4, unsigned)
 
 // Barriers and warp collectives
 inline void __syncthreads() { emulator::barrier(false); }
@@ -138,9 +131,8 @@ inline T __shfl_xor_sync(unsigned mask, T value, int flips, int width = 32) {
         const T a = *address; \
         return emulator::replace(address, result); \
     }
-ATOMIC(atomicAdd, a + b) ATOMIC(atomicSub, a - b) ATOMIC(atomicMin, a < b ? a : b) ATOMIC(atomicMax, a < b ? b : a)
-ATOMIC(atomicOr, a | b) ATOMIC(atomicAnd, a & b) ATOMIC(atomicXor, a ^ b) ATOMIC(atomicExch, b)
-ATOMIC(atomicInc, a >= b ? 0 : a + 1)
+ATOMIC(atomicAdd, a + b) ATOMIC(atomicMin, a < b ? a : b) ATOMIC(atomicMax, a < b ? b : a)
+ATOMIC(atomicOr, a | b) ATOMIC(atomicExch, b)
 
 template <typename T>
 inline T atomicCAS(T* address, emulator::Same<T> expected, emulator::Same<T> value) {
@@ -148,20 +140,14 @@ inline T atomicCAS(T* address, emulator::Same<T> expected, emulator::Same<T> val
 }
 
 inline void __threadfence() { asm volatile("" ::: "memory"); }
-inline void __threadfence_block() { __threadfence(); }
-inline void __threadfence_system() { __threadfence(); }
-
-#define LOAD(name) template <typename T> inline T name(const T* address) { return *address; }
-#define STORE(name) template <typename T> inline void name(T* address, emulator::Same<T> value) { *address = value; }
-LOAD(__ldg) LOAD(__ldca) LOAD(__ldcs) LOAD(__ldcg) LOAD(__ldcv) STORE(__stcs) STORE(__stcg) STORE(__stwt)
+template <typename T> inline T __ldca(const T* address) { return *address; }
+template <typename T> inline T __ldcs(const T* address) { return *address; }
 
 // Bits
 inline int __popc(unsigned x) { return __builtin_popcount(x); }
-inline int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
 inline int __ffs(int x) { return __builtin_ffs(x); }
 inline int __ffsll(long long x) { return __builtin_ffsll(x); }
 inline int __clz(int x) { return x ? __builtin_clz(x) : 32; }
-inline int __clzll(long long x) { return x ? __builtin_clzll(x) : 64; }
 inline unsigned __brev(unsigned x) {
     unsigned reversed = 0;
     for (int i = 0; i < 32; ++i) reversed |= (x >> i & 1) << (31 - i);
@@ -171,49 +157,30 @@ inline unsigned __brev(unsigned x) {
 #define CAST(name, To, From) inline To name(From x) { return emulator::bits<To>(x); }
 CAST(__float_as_int, int, float) CAST(__int_as_float, float, int)
 CAST(__float_as_uint, unsigned, float) CAST(__uint_as_float, float, unsigned)
-CAST(__double_as_longlong, long long, double) CAST(__longlong_as_double, double, long long)
-CAST(__double2loint, int, double)
+CAST(__double_as_longlong, long long, double) CAST(__double2loint, int, double)
 inline int __double2hiint(double x) { return __double_as_longlong(x) >> 32; }
 inline double __hiloint2double(int high, int low) { return emulator::bits<double>(int2{low, high}); }
 
 // Mathematics, in a namespace so as not to clash with the C library's names.
 namespace mathematics {
 
-#define REAL(Result, name, parameters, arguments) \
-    inline Result(float) name parameters(float) { return __builtin_##name##f arguments; } \
-    inline Result(float) name##f parameters(float) { return __builtin_##name##f arguments; } \
-    inline Result(double) name parameters(double) { return __builtin_##name arguments; }
-#define SAME(T) T
-#define INTEGER(T) int
-#define LONG(T) long long
-#define ONE(T) (T x)
-#define TWO(T) (T x, T y)
-#define THREE(T) (T x, T y, T z)
-#define WITH_INT(T) (T x, int y)
-#define WITH_POINTER(T) (T x, int* y)
-#define UNARY(name) REAL(SAME, name, ONE, (x))
-#define BINARY(name) REAL(SAME, name, TWO, (x, y))
-UNARY(sqrt) UNARY(fabs) UNARY(floor) UNARY(ceil) UNARY(rint) UNARY(trunc) UNARY(exp2) UNARY(log2)
-BINARY(hypot) BINARY(copysign) BINARY(fmin) BINARY(fmax) BINARY(pow)
-REAL(SAME, fma, THREE, (x, y, z)) REAL(SAME, ldexp, WITH_INT, (x, y)) REAL(SAME, scalbn, WITH_INT, (x, y))
-REAL(SAME, frexp, WITH_POINTER, (x, y)) REAL(INTEGER, ilogb, ONE, (x)) REAL(LONG, llrint, ONE, (x))
-#undef REAL
-#undef SAME
-#undef INTEGER
-#undef LONG
-#undef ONE
-#undef TWO
-#undef THREE
-#undef WITH_INT
-#undef WITH_POINTER
-#undef UNARY
-#undef BINARY
+#define REAL(T, suffix) \
+    inline T sqrt(T x) { return __builtin_sqrt##suffix(x); } \
+    inline T fabs(T x) { return __builtin_fabs##suffix(x); } \
+    inline T ceil(T x) { return __builtin_ceil##suffix(x); } \
+    inline T trunc(T x) { return __builtin_trunc##suffix(x); } \
+    inline T hypot(T x, T y) { return __builtin_hypot##suffix(x, y); } \
+    inline T copysign(T x, T y) { return __builtin_copysign##suffix(x, y); } \
+    inline T fmin(T x, T y) { return __builtin_fmin##suffix(x, y); } \
+    inline T fmax(T x, T y) { return __builtin_fmax##suffix(x, y); } \
+    inline T fma(T x, T y, T z) { return __builtin_fma##suffix(x, y, z); } \
+    inline T ldexp(T x, int y) { return __builtin_ldexp##suffix(x, y); } \
+    inline int ilogb(T x) { return __builtin_ilogb##suffix(x); } \
+    inline long long llrint(T x) { return __builtin_llrint##suffix(x); }
+REAL(float, f) REAL(double, )
 
 template <typename T> inline T rsqrt(T x) { return 1 / sqrt(x); }
-template <typename T> inline bool isnan(T x) { return __builtin_isnan(x); }
-template <typename T> inline bool isinf(T x) { return __builtin_isinf(x); }
 template <typename T> inline bool isfinite(T x) { return __builtin_isfinite(x); }
-template <typename T> inline bool signbit(T x) { return __builtin_signbit(x); }
 template <typename T, typename = decltype(T() < 0)> inline T abs(T x) { return x < 0 ? -x : x; }
 
 // As on a device, a NaN loses to a number.
@@ -231,6 +198,5 @@ using namespace mathematics;
 #undef VECTOR2
 #undef VECTOR4
 #undef ATOMIC
-#undef LOAD
-#undef STORE
 #undef CAST
+#undef REAL
