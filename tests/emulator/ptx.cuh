@@ -19,6 +19,7 @@ template <typename Word> inline Word peek_near(Near address) { return peek(reint
 template <typename Word> inline void post_near(Near address, Word word) { post(reinterpret_cast<Word*>(address), word); }
 inline void admit_later() {}
 inline void await_earlier() {}
+template <int Threads> inline void numbered_barrier(int, bool) { __syncthreads(); }
 inline void keep_waiting(unsigned = 0) { emulator::nap(); }
 inline double rough_reciprocal(double x) { return __hiloint2double(__double2hiint(1 / x), 0); }
 inline float rough_reciprocal(float x) { return 1 / x; }

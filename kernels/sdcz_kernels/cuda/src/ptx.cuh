@@ -74,6 +74,13 @@ __device__ inline void await_earlier() {
 #endif
 }
 
+// One of the block's barriers 1 to 15, for Threads threads. Those that do not wait only report their arrival.
+template <int Threads>
+__device__ __forceinline__ void numbered_barrier(int number, bool waits) {
+    if (waits) asm volatile("bar.sync %0, %1;" ::"r"(number), "n"(Threads) : "memory");
+    else asm volatile("bar.arrive %0, %1;" ::"r"(number), "n"(Threads) : "memory");
+}
+
 // Every loop that waits for another thread calls this in each turn that brought no progress.
 __device__ inline void keep_waiting(unsigned nanoseconds = 0) {
     if (nanoseconds) __nanosleep(nanoseconds);

@@ -24,14 +24,7 @@ struct Elimination {
 };
 
 // A barrier for each round, at which the leading warp does not wait. All that wait must do so at one call.
-__device__ __forceinline__ void end_round(int round, bool waits) {
-#ifdef __CUDA_ARCH__
-    if (waits) asm volatile("bar.sync %0, %1;" ::"r"(1 + round), "n"(32 * RF_CREW_WARPS) : "memory");
-    else asm volatile("bar.arrive %0, %1;" ::"r"(1 + round), "n"(32 * RF_CREW_WARPS) : "memory");
-#else
-    __syncthreads();
-#endif
-}
+__device__ __forceinline__ void end_round(int round, bool waits) { numbered_barrier<32 * RF_CREW_WARPS>(1 + round, waits); }
 
 // Pairs `first`, `first` + `stride`, ... of this lane's row.
 template <int Count>
