@@ -9,6 +9,7 @@ import pytest
 
 import sdcz
 from sdcz import cusparse
+from tests.support.backends import Emulated
 from tests.support.examples import ANALYSES, COMPUTATIONS, SCALARS, Example
 from tests.support.library import (
     ALLOC_FAILED,
@@ -196,3 +197,26 @@ def test_any_allocation_may_fail(backend, example):
             break
     assert example.result() == want
     assert settle(backend) <= before
+
+
+@emulated
+def test_a_kernel_that_was_loading_when_the_context_changed_is_not_used_in_the_new_one(backend):
+    """Loading releases the GIL, so another thread can make a new context meanwhile, and launch there."""
+    old, new = Emulated(), Emulated()
+    load = old.emulator.load
+
+    def scatter(device):
+        with device.active():
+            lib = Library(device, D)
+            y = lib.values([0, 0])
+            lib.call("sctr", 1, lib.values([5]), lib.ints([1]), y, 0)
+            assert lib.get(y).tolist() == [0, 5]
+
+    def load_while_the_context_changes(*kernel):
+        scatter(new)
+        load(*kernel)  # so that the two contexts' handles differ
+        return load(*kernel)
+
+    old.emulator.load = load_while_the_context_changes
+    scatter(old)
+    scatter(new)

@@ -201,12 +201,7 @@ cdef class Kernel:
         types = ("",) if "{T}" not in names[0] else VALUE_TYPES[:2] if real else VALUE_TYPES
         self.source, self.precisions = source, len(types)
         self.expressions = tuple([name.replace("{T}", value_type) for name in names for value_type in types])
-        self.forget()
         KERNELS.append(self)
-
-    def forget(self) -> None:
-        """Load again at the next launch, as is needed after a change to a compiled-in tuning value."""
-        self.functions = {}
 
     cdef int launch(self, Queue q, Precision p, int variant, Shape shape, Arguments packed) except -1:
         if shape.blocks == 0:
@@ -218,9 +213,10 @@ cdef class Kernel:
             self.runtime, self.functions = runtime, {}
         cdef int instance = variant * self.precisions + (<int>p if self.precisions > 1 else 0)
         key = instance + q.device * len(self.expressions)
-        function = self.functions.get(key)
+        cdef dict functions = self.functions  # which another thread may replace during the load
+        function = functions.get(key)
         if function is None:
-            function = self.functions[key] = runtime.load(q.device, self.source, self.expressions[instance])
+            function = functions[key] = runtime.load(q.device, self.source, self.expressions[instance])
         return runtime.launch(q.device, q.stream, function, shape, &packed)
 
     cdef int run(self, Queue q, Shape shape, Arguments packed) except -1:
