@@ -18,7 +18,6 @@ from sdcz_kernels.cuda.tuning import TUNING
 cdef Kernel INTERLEAVE = Kernel("rf/members.cu", "interleave")
 cdef Kernel TAKE_VALUES = Kernel("rf/members.cu", "take_values")
 cdef Kernel GATHER_ENTRIES = Kernel("rf/members.cu", "gather_entries")
-cdef Kernel REPORT = Kernel("rf/members.cu", "report")
 cdef Kernel COMPARE = Kernel("rf/members.cu", "compare")
 cdef Kernel SUM_ROWS = Kernel("rf/members.cu", "sum_rows")
 cdef Kernel FACTOR_TILES = Kernel("rf/tile_factor.cu", "factor_tiles")
@@ -263,9 +262,7 @@ cdef class SingleFactors(TileFactors):
         host[0] = -1
         if self.unflagged:
             return 0
-        cdef int64_t* box = mailbox(q)
-        REPORT.run(q, Shape(1, 1, 0), overlapping(pack(self.state.data, box), True))
-        host[0] = receive(q, box)
+        TileFactors.flagged_pivots(self, q, host)
         self.unflagged = host[0] < 0 and not self.captured
         return 0
 

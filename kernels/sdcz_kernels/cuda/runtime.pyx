@@ -148,7 +148,7 @@ cdef class DeviceQueue(Queue):
         cdef int64_t* box
         if size == sizeof(int) and (<uintptr_t>source | <uintptr_t>host) % size == 0:  # this saves about 10 µs
             box = mailbox(self)
-            FORWARD.run(self, Shape(1, 1, 0), pack(source, box))
+            FORWARD.run(self, Shape(1, 1, 0), overlapping(pack(source, box), True))
             (<int*>host)[0] = <int>receive(self, box)
             return 0
         self.refuse_capture()

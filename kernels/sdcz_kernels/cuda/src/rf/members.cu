@@ -14,19 +14,17 @@ struct Packed {
     __device__ Value& operator()(int member, int64 i) const { return data[(member / lanes * length + i) * lanes + member % lanes]; }
 };
 
-__device__ inline void send(int64* mailbox, int64 result) { *static_cast<volatile int64*>(mailbox) = result; }
-
 // Holds a kernel back if `compare`, just ahead of it, found a difference, and tells the host. Null pointers let it pass.
 // Mirrors the struct in cuda/refactor.pyx.
 struct Guard {
-    const int64* difference;
-    int64* mailbox;
+    const volatile int64* difference;
+    volatile int64* mailbox;
 
     __device__ bool passes() const {
         if (!difference) return true;
         await_earlier();
-        const int64 first = *static_cast<const volatile int64*>(difference);
-        if (thread_id() == 0) send(mailbox, first);
+        const int64 first = *difference;
+        if (thread_id() == 0) *mailbox = first;
         return first < 0;
     }
 };
@@ -60,12 +58,6 @@ __global__ void gather_entries(const int* cell_of, int count, const double* cell
 #pragma unroll
     for (int k = 0; k < 4; ++k)
         if (first + 256 * k < count) entries[first + 256 * k] = values[k];
-}
-
-// Tells the host what the kernel ahead has left in `word`, once that has ended.
-__global__ void report(const int* word, int64* mailbox) {
-    await_earlier();
-    send(mailbox, *static_cast<const volatile int*>(word));
 }
 
 // Copies one column of each member into the 32 lanes of `packed`, from its element `offset` on, or `back`.
