@@ -12,7 +12,7 @@ struct __align__(8) Step {
     int target, source, pivot, row, first, last;
 };
 
-// Mirrors the struct in cuda/refactor.pyx.
+// Mirrors the struct in rf_lanes.pyx.
 struct Program {
     const Step* steps;  // each comes after all that it waits for
     const int2* terms;  // an entry of the factors, and the result that it multiplies

@@ -1,21 +1,26 @@
-// Moves and inspects the arrays of a batch of factorizations.
+// Copies values into and out of a batch of factorizations, and refuses new ones whose indices have changed.
 //
 // Work: a thread to an element; `interleave` transposes 32 elements of 32 members through shared memory.
-// Bits: the same on every run: the only atomics take a minimum or a maximum.
+// Bits: the same on every run: the only atomic takes a minimum.
 #include "batch.cuh"
-#include "rf/pivots.cuh"
+#include "rf/members.cuh"
 
-// An array for each member, with the elements of `lanes` members side by side. Mirrors the struct in cuda/refactor.pyx.
-struct Packed {
-    Value* data;
-    int64 length;
-    int lanes;
-
-    __device__ Value& operator()(int member, int64 i) const { return data[(member / lanes * length + i) * lanes + member % lanes]; }
+// Mirrors the struct in refactor.pxd.
+struct Indices {
+    const int* arrays[4];
+    int64 lengths[4];
 };
 
+// Lowers *first, which starts at -1, to each difference: its array in the high word, its position in the low one.
+__global__ void compare(Indices given, Indices kept, uint64* first) {
+    admit_later();
+    for (int a = 0; a < 4; ++a)
+        for (int64 i = thread_id(); given.arrays[a] && i < kept.lengths[a]; i += thread_count())
+            if (given.arrays[a][i] != kept.arrays[a][i]) atomicMin(first, uint64(a) << 32 | i);
+}
+
 // Holds a kernel back if `compare`, just ahead of it, found a difference, and tells the host. Null pointers let it pass.
-// Mirrors the struct in cuda/refactor.pyx.
+// Mirrors the struct in rf_members.pxd.
 struct Guard {
     const volatile int64* difference;
     volatile int64* mailbox;
@@ -79,41 +84,4 @@ __global__ void interleave(Guard guard, Matrices<double> a, const int* order, in
         }
         __syncthreads();  // the square is written
     }
-}
-
-// Mirrors the struct in refactor.pxd.
-struct Indices {
-    const int* arrays[4];
-    int64 lengths[4];
-};
-
-// Lowers *first, which starts at -1, to each difference: its array in the high word, its position in the low one.
-__global__ void compare(Indices given, Indices kept, uint64* first) {
-    admit_later();
-    for (int a = 0; a < 4; ++a)
-        for (int64 i = thread_id(); given.arrays[a] && i < kept.lengths[a]; i += thread_count())
-            if (given.arrays[a][i] != kept.arrays[a][i]) atomicMin(first, uint64(a) << 32 | i);
-}
-
-// Mirrors the struct in refactor.pxd.
-struct Factored {
-    const int *ptr, *ind, *diagonal, *source;
-    int rows;
-};
-
-// With a warp to a row of a member. Stage 0 finds the row sums of |U|. Stage 1 raises the member's growth, which
-// starts at 0, to the row's sum of |L| |U| over that of |A|; as integers, such numbers keep their order and NaN is largest.
-__global__ void sum_rows(Factored m, const int* cell_of, int members, Packed factors, Packed given, int stage, double* all_sums,
-                         uint64* growth) {
-    const int64 member = thread_id() / 32 / m.rows, row = thread_id() / 32 % m.rows;
-    if (member >= members) return;
-    double* sums = all_sums + member * m.rows;
-    double product = 0, matrix = 0;
-    for (int64 e = int64(stage ? m.ptr[row] : m.diagonal[row]) + lane_id(); e < m.ptr[row + 1]; e += 32) {
-        product += fabs(factors(member, cell_of ? cell_of[e] : e).value()) * (m.ind[e] < row ? sums[m.ind[e]] : 1);
-        if (stage && m.source[e] >= 0) matrix += fabs(given(member, m.source[e]).value());
-    }
-    product = group_sum(product), matrix = group_sum(matrix);
-    if (lane_id() == 0 && !stage) sums[row] = product;
-    if (lane_id() == 0 && stage) atomicMax(growth + member, uint64(__double_as_longlong(product / matrix)));
 }

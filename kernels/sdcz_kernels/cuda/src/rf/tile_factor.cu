@@ -21,7 +21,7 @@ struct Crew {
     Seat seats[SQUARES];
 };
 
-// Mirrors the struct in cuda/refactor.pyx.
+// Mirrors the struct in rf_tiles.pyx.
 struct Crews {
     const Crew* crews;   // each comes after all that it waits for
     const int2* pairs;   // the operand with the result's outer index, and the other

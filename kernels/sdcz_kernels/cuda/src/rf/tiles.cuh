@@ -38,7 +38,7 @@ struct Fragment {
     __device__ int cell(int word) const { return lines[word % 4].cell(outer_index(word / 4)); }
 };
 
-// Mirrors the struct in cuda/refactor.pyx.
+// Mirrors the struct in rf_tiles.pyx.
 struct Tiling {
     const Tile* tiles;
     const int *ptr, *ind, *diagonal;
