@@ -7,7 +7,7 @@ from importlib import import_module
 from libc.stdint cimport uintptr_t
 
 from sdcz_kernels.cuda.libraries cimport bind, open_library
-from sdcz_kernels.cuda.runtime cimport Runtime
+from sdcz_kernels.cuda.runtime cimport capturing
 from sdcz_kernels.dense cimport DenseSolvers
 from sdcz_kernels.queues cimport Block, Queue, cuda_devices
 from sdcz_kernels.views cimport ADJOINT, TRANSPOSE, Dense, Operation, Precision, element_size, is_complex
@@ -101,7 +101,7 @@ class Handles(threading.local):
     def for_queue(self, Queue q):
         """None if sdcz's own kernels must do the work: cuSOLVER is missing, or might allocate inside a capture."""
         runtime = cuda_devices()
-        if not isinstance(runtime, Driver) or (<Runtime>runtime).capturing(q.device, q.stream):
+        if not isinstance(runtime, Driver) or capturing(q):
             return None
         if Handles.loaded is None:
             Handles.loaded = load()

@@ -3,7 +3,7 @@
 #pragma once
 #include "dense/common.cuh"
 
-// `conjugated` applies to B, on the way in and on the way out.
+// Mirrors the struct in least_squares.pxd. `conjugated` applies to B, on the way in and on the way out.
 template <typename T>
 struct Problems {
     Matrices<T> all, sides;
