@@ -48,21 +48,12 @@ __device__ inline bool match(const int* ours, int2& row, const int* theirs, int2
     return false;
 }
 
-// A division whose slow part, the inverse, was done before the dividend was known.
 template <typename T>
 __device__ __noinline__ T slow_quotient(T dividend, T divisor) { return dividend / divisor; }
 
+// A division whose slow part, the inverse, was done before the dividend was known.
 template <typename T>
 __device__ inline T quotient(T dividend, T divisor, T inverse) {
     const T rough = dividend * inverse, exact = multiply_add(multiply_add(-rough, divisor, dividend), inverse, rough);
     return is_finite(exact) ? exact : slow_quotient(dividend, divisor);
-}
-
-// line[at], without taking `line` out of the registers.
-template <typename T, int Side>
-__device__ inline T pick(const T (&line)[Side], int at) {
-    T chosen = line[0];
-#pragma unroll
-    for (int i = 1; i < Side; ++i) chosen = at == i ? line[i] : chosen;
-    return chosen;
 }

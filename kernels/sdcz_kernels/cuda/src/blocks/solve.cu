@@ -31,6 +31,15 @@ struct Line {
     }
 };
 
+// line[at], without taking `line` out of the registers.
+template <typename T, int Side>
+__device__ inline T pick(const T (&line)[Side], int at) {
+    T chosen = line[0];
+#pragma unroll
+    for (int i = 1; i < Side; ++i) chosen = at == i ? line[i] : chosen;
+    return chosen;
+}
+
 template <typename T, int Side>
 __device__ inline void solve_strip(const Triangle& t, const Seating& seating, const System<T>& system, int64 slice,
                                    int strip, int column, Cell<T>* unknowns, unsigned* pivot) {

@@ -1,5 +1,5 @@
-// Sorts each row, or segment, of a CSR matrix as records. A record is a key times 2^32 plus the entry's first position, so no two
-// are equal and every way to sort them gives the same, stable, result.
+// Sorts each row, or segment, of a CSR matrix as records. A record is a key times 2^32 plus the entry's first
+// position, so no two are equal and every way to sort them gives the same, stable, result.
 //
 // Work:     `sort_tiles` gives a block about STRIDE records, cut between segments where they are short. It ranks runs
 //           of 32 by counting, then merges runs in pairs: each record counts the lesser ones in the other by bisection.

@@ -25,7 +25,7 @@ struct Survey {
     unsigned queued[2], drawn[2];
 };
 
-// Mirrors the struct in multiplication.pyx.
+// Mirrors the struct in cuda/algebra.pyx.
 struct Teams {
     Survey* survey;
     bool* for_warp;  // by row

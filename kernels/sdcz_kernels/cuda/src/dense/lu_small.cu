@@ -6,7 +6,8 @@
 // Bits:  the same on every run.
 #include "dense/pivoting.cuh"
 
-// Three rows to a lane fill a power of two of lanes where one would not, if they fit. dense.pyx has the same rule.
+// Orders 12 and 24 fill a power of two of lanes with three rows to each, and 20 nearly does, if the registers hold them.
+// `rows_to_a_lane` in dense.pyx has the same rule.
 template <typename T, int Order> constexpr int LANE_ROWS = Order > 32 ? 2 : Order & (Order - 1) && Order * sizeof(T) <= 192 ? 3 : 1;
 template <int Least> constexpr int LANES = Least <= 4 ? 4 : Least <= 8 ? 8 : Least <= 16 ? 16 : 32;
 

@@ -3,6 +3,7 @@
 // Work:     `measure` and `describe` give a block to each window and a thread to each row; `fill` a warp to each slice.
 // Progress: no block waits for another.
 // Bits:     the same on every run.
+#include "chain.cuh"
 #include "packed/slices.cuh"
 
 // Mirrors the struct in slices.pyx. The three counts are by window, and are summed between the two launches.
@@ -40,16 +41,6 @@ __device__ inline int slice_steps(const Row& row, int place) {
     return steps[threadIdx.x];
 }
 
-// The sum of `a` over the threads before this one.
-__device__ inline int sum_before(int a) {
-    __shared__ int of_warp[32];
-    const int through = warp_prefix(a);
-    __syncthreads();  // an earlier call may still be reading
-    if (lane_id() == 31) of_warp[threadIdx.x / 32] = through;
-    __syncthreads();
-    return through - a + group_sum(lane_id() < threadIdx.x / 32 ? of_warp[lane_id()] : 0);
-}
-
 __global__ void __launch_bounds__(PACKED_WINDOW) measure(Csr<char> a, Layout<char> layout, Census census) {
     __shared__ int keys[PACKED_WINDOW];  // larger for a row that comes earlier; the low 6 bits are its lanes
     const Row row(a.ptr, a.rows, census.ranks, layout.depth);
@@ -73,14 +64,14 @@ __global__ void __launch_bounds__(PACKED_WINDOW) measure(Csr<char> a, Layout<cha
 __global__ void __launch_bounds__(PACKED_WINDOW) describe(Csr<char> a, Layout<char> layout, Census census) {
     const Row row(a.ptr, a.rows, census.ranks, layout.depth);
     const int place = row.sliced ? census.places[row.index] : 0, first = census.slices[blockIdx.x];
-    const int steps = slice_steps(row, place), start = census.steps[blockIdx.x] + sum_before(steps);
+    const int steps = slice_steps(row, place), start = census.steps[blockIdx.x] + over_threads(steps).before;
     if (first + threadIdx.x < census.slices[blockIdx.x + 1])
         layout.slices[first + threadIdx.x] = {start, int(blockIdx.x * PACKED_WINDOW), short(steps), WIDE, 0};
     for (int lane = 0; row.sliced && lane < 1 << row.lane_bits; ++lane)
         layout.seats[int64(first) * 32 + place + lane] = Seat::of(threadIdx.x, row.lane_bits);
 
     const int count = row.pieces(layout.piece_size);
-    Piece* pieces = layout.pieces + census.pieces[blockIdx.x] + sum_before(count);
+    Piece* pieces = layout.pieces + census.pieces[blockIdx.x] + over_threads(count).before;
     const auto cut = [&](int k) { return row.start + int(int64(row.length) * k / count); };
     for (int k = 0; k < count; ++k) pieces[k] = {int(row.index), cut(k), cut(k + 1), k ? 0 : count};
 }
