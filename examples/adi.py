@@ -73,9 +73,11 @@ def main() -> None:
         if not 0 < value < np.inf:
             parser.error(f"--{name} must be positive and finite, got {value}")
     try:
+        with sdcz.options(raises=True):
+            cs.cusparseCreate(cs.cusparseHandle_t())  # fails, and says why, if the backend cannot start
         simulate(args.points, args.steps, args.until)
     except (sdcz.Error, MemoryError) as error:
-        sys.exit(f"adi: {error}")
+        sys.exit(f"adi: {error}".replace("\n", " "))
 
 
 if __name__ == "__main__":

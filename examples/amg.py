@@ -152,9 +152,10 @@ def main() -> None:
         parser.error(f"--side must be from 2 to 600, got {side}")
     try:
         with sdcz.options(raises=True):
+            cs.cusparseCreate(cs.cusparseHandle_t())  # fails, and says why, if the backend cannot start
             report(side)
     except (sdcz.Error, MemoryError) as error:
-        sys.exit(f"amg: {error}")
+        sys.exit(f"amg: {error}".replace("\n", " "))
 
 
 if __name__ == "__main__":

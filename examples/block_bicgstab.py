@@ -174,7 +174,7 @@ def main() -> None:
     try:
         solve(flow(64) if args.file is None else read(args.file), args.block)
     except (Failure, CudaSparseException, MemoryError) as error:
-        sys.exit(f"block_bicgstab: {error}")
+        sys.exit(f"block_bicgstab: {error}".replace("\n", " "))
 
 
 if __name__ == "__main__":

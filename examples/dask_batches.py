@@ -27,10 +27,10 @@ class Solver(WorkerPlugin):  # type: ignore[misc]
     name = "sdcz"
 
     def setup(self, worker: Any) -> None:
-        self.xp = import_module("cupy" if sdcz.get_backend() == "cuda" else "numpy")
         self.handle, self.turn = musolver.musolverDnHandle_t(), threading.Lock()
         with sdcz.options(raises=True):
             musolver.musolverDnCreate(self.handle)
+        self.xp = import_module("cupy" if sdcz.get_backend() == "cuda" else "numpy")
 
     def teardown(self, worker: Any) -> None:
         musolver.musolverDnDestroy(self.handle)
@@ -63,6 +63,8 @@ def solve(a: Array, b: Array) -> Array:
 
 def local_cluster(workers: int) -> Any:
     """Processes that listen on this machine alone."""
+    with sdcz.options(raises=True):  # if the backend cannot start, hear it once and not from every worker
+        musolver.musolverDnCreate(musolver.musolverDnHandle_t())
     return LocalCluster(n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
 
 
@@ -97,7 +99,7 @@ def main() -> None:
             cluster = args.scheduler or stack.enter_context(local_cluster(args.workers))
             demonstrate(stack.enter_context(Client(cluster)), args.systems, args.order, args.chunk)
     except (sdcz.Error, ArithmeticError, MemoryError, OSError, ValueError) as error:
-        sys.exit(f"dask_batches: {error}")
+        sys.exit(f"dask_batches: {error}".replace("\n", " "))
 
 
 if __name__ == "__main__":

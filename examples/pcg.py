@@ -187,14 +187,13 @@ def solve(a: Any, limit: int) -> None:
     if not b.any():
         raise Failure("the matrix is singular: all its rows sum to zero")
     hermitian = (a != a.conj().T).nnz == 0
-    backend = sdcz.get_backend()
+    backend, handle = sdcz.get_backend(), cs.cusparseHandle_t()
+    cs.cusparseCreate(handle)  # fails, and says why, if the backend cannot start
     xp = import_module("cupy" if backend == "cuda" else "numpy")
     print(f"matrix:     {a.shape[0]} rows, {a.nnz} nonzeros, {a.dtype}\nbackend:    {backend}")
     print(f"method:     {'IC0 and CG' if hermitian else 'ILU0 and BiCGStab'}", flush=True)
 
     *csr, rhs = (xp.asarray(each) for each in (a.data, a.indptr.astype(np.int32), a.indices.astype(np.int32), b))
-    handle = cs.cusparseHandle_t()
-    cs.cusparseCreate(handle)
     start = time.perf_counter()
     x, iterations = (cg if hermitian else bicgstab)(System(xp, handle, *csr, hermitian=hermitian), rhs, limit)
     seconds = time.perf_counter() - start
@@ -215,7 +214,7 @@ def main() -> None:
         with sdcz.options(raises=True), np.errstate(all="ignore"):
             solve(poisson(64) if args.file is None else read(args.file), args.max_iterations)
     except (Failure, sdcz.Error, MemoryError) as error:
-        sys.exit(f"pcg: {error}")
+        sys.exit(f"pcg: {error}".replace("\n", " "))
 
 
 if __name__ == "__main__":

@@ -33,11 +33,11 @@ class Solver:
     """Holds the pivots of `a`, and the factors of the last matrix that it was given."""
 
     def __init__(self, a: Matrix) -> None:
-        self.xp = import_module("cupy" if sdcz.get_backend() == "cuda" else "numpy")
         self.first, self.n, self.handle = a, a.shape[0], cs.cusolverRfHandle_t()
         L, U, P, Q = rf.first_factorization(a)
         lower, upper = ((part.nnz, part.indptr, part.indices, part.data) for part in (L, U))
-        cs.cusolverRfCreate(self.handle)
+        cs.cusolverRfCreate(self.handle)  # fails, and says why, if the backend cannot start
+        self.xp = import_module("cupy" if sdcz.get_backend() == "cuda" else "numpy")
         cs.cusolverRfSetupHost(self.n, a.nnz, a.indptr, a.indices, a.data, *lower, *upper, P, Q, self.handle)
         cs.cusolverRfAnalyze(self.handle)
         cs.cusolverRfRefactor(self.handle)
@@ -127,7 +127,7 @@ def main() -> None:
         with sdcz.options(raises=True):
             run(read(files) if files else jacobians())
     except (ValueError, RuntimeError, sdcz.Error, MemoryError) as error:
-        sys.exit(f"power_flow: {error}")
+        sys.exit(f"power_flow: {error}".replace("\n", " "))
 
 
 if __name__ == "__main__":

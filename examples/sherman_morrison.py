@@ -71,9 +71,10 @@ def main() -> None:
             parser.error(f"--{name} must be positive, got {value}")
     try:
         with sdcz.options(raises=True):
+            musolver.musolverDnCreate(musolver.musolverDnHandle_t())  # fails, and says why, if the backend cannot start
             simulate(args.walkers, args.electrons, args.sweeps)
     except (sdcz.Error, ArithmeticError, MemoryError) as error:
-        sys.exit(f"sherman_morrison: {error}")
+        sys.exit(f"sherman_morrison: {error}".replace("\n", " "))
 
 
 if __name__ == "__main__":

@@ -4,9 +4,12 @@ The routines are in `sdcz.cusparse`, `cusolver`, `musolver`, `magma`, `cublas_mf
 what they share.
 """
 
+from sdcz import _startup
 from sdcz._core.errors import Error
-from sdcz._core.settings import get_backend, last_error, options, set_backend
 from sdcz._core.values import Address, Ref
+
+with _startup.reading_variables():
+    from sdcz._core.settings import get_backend, last_error, options, set_backend
 
 __all__ = ["Address", "Error", "Ref", "get_backend", "last_error", "options", "set_backend"]
 __version__ = "0.1.0"
