@@ -111,7 +111,7 @@ def first_factorization(A: sparse.sparray | sparse.spmatrix) -> Factors:
 def pivot_growth(handle: cusolverRfHandle_t) -> float | NDArray[np.float64]:
     """The largest ratio of a row sum of |L| |U| to that of |A|, after a Refactor; for a batch, an array of them.
 
-    A solve's backward error is at most about this many rounding units. Fresh factors give 1 to about 100;
+    A solve's backward error is at most about this many rounding units. Fresh factors give 1 to a few hundred;
     factor afresh when it is 100 times what they gave. It is infinite if a pivot counted as zero or anything overflowed.
     """
     if not isinstance(handle, cusolverRfHandle_t):

@@ -1,5 +1,8 @@
 """What a primitive raises, besides MemoryError. The layers above turn these into statuses."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class BadData(Exception):
     """The contents of an array break a rule.
@@ -20,3 +23,18 @@ class DeviceError(Exception):
 
 class Unavailable(DeviceError):
     """The CUDA backend cannot start; the message says why."""
+
+
+@contextmanager
+def numpy_work() -> Iterator[None]:
+    """Raise MemoryError where NumPy has no memory for an iterator, and so fails without saying why.
+
+    With no memory for an implicit cast it crashes instead. So give operands one type, and use `take` and `put` with
+    int32 indices.
+    """
+    try:
+        yield
+    except SystemError as error:
+        if "without" not in str(error):  # "... setting an exception", or "... exception set"
+            raise
+        raise MemoryError("NumPy cannot allocate an iterator") from error

@@ -27,12 +27,12 @@ def ranks(counts: Ints) -> tuple[Ints, Ints]:
     """For rows of these lengths, each entry's row and its rank there."""
     ptr = pointers(counts)
     rows = owners(ptr)
-    return rows, as_ints(np.arange(len(rows)) - ptr[rows])
+    return rows, as_ints(np.arange(len(rows)) - ptr.take(rows))
 
 
 def inverse(permutation: Ints) -> Ints:
     result = np.empty_like(permutation)
-    result[permutation] = np.arange(len(permutation))
+    result.put(permutation, np.arange(len(permutation), dtype=result.dtype))
     return result
 
 
@@ -58,11 +58,11 @@ class LuPattern:
     def multiplications(self) -> int:
         """How many one factorization takes."""
         columns = self.ind[self.ind < owners(self.ptr)]
-        return int((self.ptr[1:] - self.diagonal - 1)[columns].sum(dtype=np.int64))
+        return int((self.ptr[1:] - self.diagonal - 1).take(columns).sum(dtype=np.int64))
 
     def clusters(self, most: int) -> tuple[Ints, Ints]:
         """`symbolic.clusters` of the pivots, where one waits for each earlier one that it shares an entry with."""
         rows = owners(self.ptr)
         apart = rows != self.ind
         starts, order = symbolic.group(np.maximum(rows, self.ind)[apart], self.rows)
-        return symbolic.clusters(starts, np.minimum(rows, self.ind)[apart][order], most)
+        return symbolic.clusters(starts, np.minimum(rows, self.ind)[apart].take(order), most)

@@ -9,16 +9,17 @@ from types import SimpleNamespace
 
 from tests.emulator.build import shared_library
 
-# The CPU backend's blocks come from Python's raw allocator. Its other users are spared: NumPy mishandles a failure.
+# The CPU backend's blocks, and NumPy's iterators and buffers, come from Python's raw allocator. Other users are spared.
 _HOOK = """
 #include <Python.h>
 #include <dlfcn.h>
 #include <execinfo.h>
 static PyMemAllocatorEx original;
 static long left;
+static const char* user;
 static bool ours(void* code) {
     Dl_info found;
-    return dladdr(code, &found) && strstr(found.dli_fname, "sdcz_kernels/cpu/memory.");
+    return dladdr(code, &found) && strstr(found.dli_fname, user);
 }
 static void* allocate(void* context, size_t size) {
     void* callers[4] = {};
@@ -26,10 +27,10 @@ static void* allocate(void* context, size_t size) {
     const bool counted = ours(callers[1]) || ours(callers[2]) || ours(callers[3]);
     return counted && left-- == 0 ? nullptr : original.malloc(context, size);
 }
-extern "C" void arm(long successes) {
+extern "C" void arm(long successes, const char* path) {
     PyMem_GetAllocator(PYMEM_DOMAIN_RAW, &original);
     PyMemAllocatorEx failing = original;
-    failing.malloc = allocate, left = successes;
+    failing.malloc = allocate, left = successes, user = path;
     PyMem_SetAllocator(PYMEM_DOMAIN_RAW, &failing);
 }
 extern "C" int disarm() { return PyMem_SetAllocator(PYMEM_DOMAIN_RAW, &original), left < 0; }
@@ -42,11 +43,14 @@ def _hook():
 
 
 @contextmanager
-def failing(backend, successes):
-    """The allocation after the next `successes` fails. Afterwards `.failed` says whether it came to that."""
+def failing(backend, successes, user=b"sdcz_kernels/cpu/memory."):
+    """The allocation after the next `successes` fails. Afterwards `.failed` says whether it came to that.
+
+    On the CPU only those count that come from a library with `user` in its path.
+    """
     outcome = SimpleNamespace()
     if backend.name == "cpu":
-        _hook().arm(successes)
+        _hook().arm(successes, user)
     else:
         backend.emulator.allocations_left = successes
     try:

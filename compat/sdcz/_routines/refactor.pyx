@@ -16,7 +16,7 @@ import numpy as np
 
 from sdcz._core.errors import Answer, Fault, Refusal
 from sdcz._routines import rf_formats
-from sdcz_kernels.errors import BadData
+from sdcz_kernels.errors import BadData, numpy_work
 
 cnp.import_array()
 
@@ -98,21 +98,24 @@ cdef int set_up(
     cdef Queue queue = call.queue()
     cdef bint by_columns = handle.by_columns
     cdef int members = 1 if batch == SINGLE else batch
-    matrix, orders = checked_pattern(call, n, a), (checked_permutation(call, n, p), checked_permutation(call, n, q))
-    pattern = rf_formats.bundle(
-        rf_formats.entries(*matrix, <uintptr_t>a.ind, by_columns=by_columns),
-        rf_formats.entries(*checked_pattern(call, n, lower), <uintptr_t>lower.ind, by_columns=by_columns),
-        rf_formats.entries(*checked_pattern(call, n, upper), <uintptr_t>upper.ind, by_columns=by_columns),
-        *orders
-    )
-    cdef Factors factors = refactor(queue).factors(queue, pattern, members)
-    values.rows = factors.given
-    factors.reset(queue, brought(call, with_host_table(call, values, members), members), NULL)
-    if batch == SINGLE:  # M holds A until the first Refactor, as the vendor's does
-        initial = np.append(fetched(call, values.members.first, factors.given, np.float64), 0)[pattern.source]
-        queue.upload(factors.values.data, cnp.PyArray_DATA(initial), initial.nbytes)
-    layouts = [None, None]
-    layouts[by_columns] = Layout(queue, matrix + orders)
+    cdef Factors factors
+    with numpy_work():
+        matrix = checked_pattern(call, n, a)
+        orders = checked_permutation(call, n, p), checked_permutation(call, n, q)
+        pattern = rf_formats.bundle(
+            rf_formats.entries(*matrix, <uintptr_t>a.ind, by_columns=by_columns),
+            rf_formats.entries(*checked_pattern(call, n, lower), <uintptr_t>lower.ind, by_columns=by_columns),
+            rf_formats.entries(*checked_pattern(call, n, upper), <uintptr_t>upper.ind, by_columns=by_columns),
+            *orders
+        )
+        factors = refactor(queue).factors(queue, pattern, members)
+        values.rows = factors.given
+        factors.reset(queue, brought(call, with_host_table(call, values, members), members), NULL)
+        if batch == SINGLE:  # M holds A until the first Refactor, as the vendor's does
+            initial = np.append(fetched(call, values.members.first, factors.given, np.float64), 0).take(pattern.source)
+            queue.upload(factors.values.data, cnp.PyArray_DATA(initial), initial.nbytes)
+        layouts = [None, None]
+        layouts[by_columns] = Layout(queue, matrix + orders)
     handle.factors, handle.layouts, handle.lent, handle.device = factors, layouts, None, queue.device
     handle.n, handle.members, handle.claimed, handle.batched = n, members, a.nnz, batch != SINGLE
     handle.stage, handle.has_pivots = SET_UP, False
@@ -120,7 +123,8 @@ cdef int set_up(
 
 
 cdef int analyse(Call call, Refactorization handle, bint batched) except -1:
-    handle.at(SET_UP, batched).analyse(call.queue())
+    with numpy_work():
+        handle.at(SET_UP, batched).analyse(call.queue())
     call.queue().synchronize()  # so that any stream may use it
     handle.stage = max(handle.stage, ANALYSED)
     return 0
@@ -235,7 +239,7 @@ cdef object flagged_pivots(Queue q, Refactorization handle):
 
 
 cdef bint met_small_pivot(Call call, Refactorization handle) except -1:
-    return handle.has_pivots and (flagged_pivots(call.queue(), handle) >= 0).any()
+    return handle.has_pivots and np.count_nonzero(flagged_pivots(call.queue(), handle) >= 0) > 0
 
 
 cdef int report_pivots(Call call, Refactorization handle, Array position) except -1:

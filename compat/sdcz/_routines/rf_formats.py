@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from sdcz._core.errors import Refusal
 from sdcz_kernels import faults, symbolic
-from sdcz_kernels.errors import BadData
+from sdcz_kernels.errors import BadData, numpy_work
 from sdcz_kernels.lu_pattern import Ints, LuPattern, as_ints, inverse, owners
 
 Keys = NDArray[np.int64]  # n times an entry's row, plus its column
@@ -34,7 +34,7 @@ def entries(ptr: Ints, ind: Ints, address: int, *, by_columns: bool) -> Entries:
 
 
 def keys(rows: Ints, cols: Ints, n: int) -> Keys:
-    return rows.astype(np.int64) * n + cols
+    return rows.astype(np.int64) * n + cols.astype(np.int64)
 
 
 def pointers(rising: Ints, n: int) -> Ints:
@@ -67,8 +67,8 @@ def _factor_name(row: int, col: int) -> str:
 
 def _place(a: Entries, held: Keys, p: Ints, q: Ints) -> Ints:
     """For each entry of the factors, its position in A, or -1."""
-    rows, cols = inverse(p)[a.rows], inverse(q)[a.cols]
-    at, every = find(held, keys(rows, cols, len(p))), np.arange(len(rows))
+    rows, cols = inverse(p).take(a.rows), inverse(q).take(a.cols)
+    at, every = find(held, keys(rows, cols, len(p))), np.arange(len(rows), dtype=np.int32)
     if (homeless := np.flatnonzero(at < 0)).size:
         k = homeless[0]
         lack = f"the pattern of {_factor_name(rows[k], cols[k])} lacks its place, ({rows[k]}, {cols[k]})"
@@ -110,19 +110,22 @@ def _compress(rows: Ints, cols: Ints, values: Values, n: int, *, by_columns: boo
     if not by_columns:
         return Compressed(pointers(rows, n), cols, values)
     ptr, order = symbolic.group(cols, n)
-    return Compressed(ptr, rows[order], values[order])
+    return Compressed(ptr, rows.take(order), values.take(order))
 
 
+@numpy_work()
 def turned(ptr: Ints, ind: Ints) -> tuple[Ints, Ints, Ints]:
     """A pattern in the other format, with sorted indices, and the position there of each of its entries."""
     starts, order = symbolic.group(ind, len(ptr) - 1)
-    return starts, owners(ptr)[order], inverse(order)
+    return starts, owners(ptr).take(order), inverse(order)
 
 
+@numpy_work()
 def bundled(ptr: Ints, cols: Ints, values: Values, *, by_columns: bool) -> Compressed:
     return _compress(owners(ptr), cols, values, len(ptr) - 1, by_columns=by_columns)
 
 
+@numpy_work()
 def split(ptr: Ints, cols: Ints, values: Values, unit_diagonal: int, *, by_columns: bool) -> list[Compressed]:
     """L and U, from M."""
     rows = owners(ptr)
@@ -130,7 +133,7 @@ def split(ptr: Ints, cols: Ints, values: Values, unit_diagonal: int, *, by_colum
     if unit_diagonal in {STORED_U, ASSUMED_U}:
         pivots = values[rows == cols]
         with np.errstate(all="ignore"):
-            lower, upper = lower * pivots[cols], np.where(rows == cols, 1.0, values / pivots[rows])
+            lower, upper = lower * pivots.take(cols), np.where(rows == cols, 1.0, values / pivots.take(rows))
     in_lower, in_upper = cols <= rows - (unit_diagonal == ASSUMED_L), rows <= cols - (unit_diagonal == ASSUMED_U)
     return [
         _compress(rows[kept], cols[kept], factor[kept], len(ptr) - 1, by_columns=by_columns)

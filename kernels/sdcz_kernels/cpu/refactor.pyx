@@ -260,12 +260,12 @@ cdef class HostFactors(Factors):
             return 0
         self.multiplications = self.pattern.multiplications()
         if self.multiplications <= rf_plans.LISTED_MULTIPLICATIONS * self.entries:
-            self.plan = rf_plans.listing(self.pattern)
-            levels, pivots, quotients, products = self.plan
+            levels, pivots, quotients, products = plan = rf_plans.listing(self.pattern)
             self.job.listing = Listing(ints(levels), ints(pivots), ints(quotients), ints(products), len(levels) - 1)
         else:
-            self.plan = rf_plans.panels(self.pattern)
-            self.job.panels = Panels(ints(self.plan.ptr), ints(self.plan.ind), ints(self.plan.nested))
+            plan = rf_plans.panels(self.pattern)
+            self.job.panels = Panels(ints(plan.ptr), ints(plan.ind), ints(plan.nested))
+        self.plan = plan  # last, so that an analysis that fails is done again
         return 0
 
     cdef int refactor(self, Queue q, Threshold threshold) except -1:

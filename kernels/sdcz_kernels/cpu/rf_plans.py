@@ -34,12 +34,14 @@ def listing(pattern: LuPattern) -> Listing:
     first, pairs = symbolic.products(pattern.ptr, pattern.ind, pattern.diagonal)
     lower = as_ints(np.flatnonzero(pattern.ind < owners(pattern.ptr)))
     pivot_starts, pivots = symbolic.group(level, count)
-    quotient_starts, order = symbolic.group(level[pattern.ind[lower]], count)
-    quotients = np.column_stack([lower, pattern.diagonal[pattern.ind[lower]]])[order]
+    columns = pattern.ind.take(lower)
+    quotient_starts, order = symbolic.group(level.take(columns), count)
+    quotients = np.column_stack([lower, pattern.diagonal.take(columns)]).take(order, axis=0)
     # By pivot within a level, so that neighbours seldom wait for the same sum.
-    by_pivot = symbolic.group(pattern.ind[pairs[:, 0]], pattern.rows)[1]
-    product_starts, order = symbolic.group(level[pattern.ind[pairs[by_pivot, 0]]], count)
-    products = np.column_stack([owners(first), pairs])[by_pivot[order]]
+    pivot_of = pattern.ind.take(pairs[:, 0])
+    by_pivot = symbolic.group(pivot_of, pattern.rows)[1]
+    product_starts, order = symbolic.group(level.take(pivot_of.take(by_pivot)), count)
+    products = np.column_stack([owners(first), pairs]).take(by_pivot.take(order), axis=0)
     return Listing(np.column_stack([pivot_starts, quotient_starts, product_starts]), pivots, quotients, products)
 
 
@@ -47,9 +49,9 @@ def _nested_rows(pattern: LuPattern) -> Ints:
     """For each row of U, how many rows from it on each have the columns of the one before, less its first."""
     rows, lengths = owners(pattern.ptr), pattern.ptr[1:] - pattern.diagonal
     continues = np.append(lengths[:-1] == lengths[1:] + 1, False)
-    compared = np.flatnonzero((pattern.ind > rows) & continues[rows])
-    row = rows[compared]
-    twins = compared - pattern.diagonal[row] - 1 + pattern.diagonal[row + 1]
+    compared = np.flatnonzero((pattern.ind > rows) & continues.take(rows))
+    row = rows[compared].astype(np.intp)
+    twins = compared + np.diff(pattern.diagonal).astype(np.intp)[row] - 1
     continues[row[pattern.ind[compared] != pattern.ind[twins]]] = False
     ends, every = np.flatnonzero(~continues), np.arange(pattern.rows)
     return as_ints(ends[np.searchsorted(ends, every)] - every + 1)
@@ -57,7 +59,7 @@ def _nested_rows(pattern: LuPattern) -> Ints:
 
 def panels(pattern: LuPattern) -> Panels:
     n, panel = pattern.rows, owners(pattern.ptr) // PANEL
-    keys = (panel.astype(np.int64) * n + pattern.ind)[pattern.ind < PANEL * panel]
+    keys = (panel.astype(np.int64) * n + pattern.ind.astype(np.int64))[pattern.ind < PANEL * panel]
     keys.sort(kind="stable")  # which merges the sorted rows
     panel, ind = np.divmod(keys[np.diff(keys, prepend=-1) != 0], n)
     return Panels(as_ints(np.searchsorted(panel, np.arange(n // PANEL + 2))), as_ints(ind), _nested_rows(pattern))
