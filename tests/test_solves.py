@@ -75,6 +75,15 @@ def test_csrsm_of_every_width(lib, rng, columns):
     system.check_solve(rng, columns, in_place=True)
 
 
+@pytest.mark.parametrize(("ldb", "ldx"), [(9, 12), (12, 9)])
+def test_csrsm_over_its_right_hand_sides_with_another_leading_dimension(double, rng, ldb, ldx):
+    system, host = System(double, "csrsm", random_dominant(rng, D, 9)), D.random(rng, 12 * 5)
+    both = double.values(host)
+    double.call("csrsm_solve", N, 9, 5, 1.0, system.descr, *system.arrays, system.info, both, ldb, both, ldx)
+    b, x = (array[: 5 * ld].reshape(5, ld)[:, :9].T for array, ld in ((host, ldb), (double.get(both), ldx)))
+    oracles.assert_solution(D, x, oracles.triangle(system.a, LOWER, NON_UNIT), 1, b)
+
+
 @pytest.mark.large
 @pytest.mark.parametrize("precision", [S, D, Z], ids=str)
 def test_a_large_solve(lib, rng):

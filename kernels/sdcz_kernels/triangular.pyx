@@ -25,7 +25,7 @@ cdef class Schedule:
         return 0
 
     cdef int solve(self, Queue q, Precision p, const Solve* system, int* pivot) except -1:
-        """Solve triangle x = alpha b for every column. b and x may be the same memory."""
+        """Solve triangle x = alpha b for every column. b may be x, element for element."""
         raise NotImplementedError
 
     cdef int factor(

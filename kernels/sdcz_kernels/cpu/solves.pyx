@@ -7,9 +7,9 @@ from sdcz_kernels.cpu.stages cimport Progress, Worker, advance, join, run_stages
 from sdcz_kernels.cpu.tasks cimport Part, Span, Task, run, typed
 from sdcz_kernels.cpu.tiles cimport SPREAD, Single, Spread, share_columns, tile_count, tile_t, tile_width
 from sdcz_kernels.cpu.values cimport complex64, complex128, conjugate_if, load, value_t
-from sdcz_kernels.queues cimport Block, Queue
+from sdcz_kernels.queues cimport Queue
 from sdcz_kernels.triangular cimport Solve
-from sdcz_kernels.views cimport Dense, Precision, element_size
+from sdcz_kernels.views cimport Dense, Precision
 
 
 cdef struct Job:
@@ -89,25 +89,14 @@ cdef int _least_zero_pivot(value_t* values, const Sweep* sweep, Part _) noexcept
     return least
 
 
-cdef Block _set_aside(Queue q, Precision p, Dense* b):
-    """Point b at a copy of itself."""
-    cdef size_t size = ((b.rows - 1) * b.row_stride + (b.cols - 1) * b.col_stride + 1) * element_size(p)
-    cdef Block copy = q.scratch(size)
-    q.copy(copy.data, b.data, size)
-    b.data = copy.data
-    return copy
-
-
 cdef int solve(Queue q, Precision p, Sweep sweep, const Solve* system) except -2:
     """Returns the least row whose pivot is missing or zero, or -1."""
-    cdef Dense b = system.b, x = system.x
+    cdef Dense x = system.x
     cdef bint singular
     cdef Job job
     job.sweep, job.system, job.staged = sweep, system[0], sweep.plan.threads > tile_count(x.cols)
     if sweep.rows == 0 or x.cols == 0:
         return -1
-    if b.data == x.data and (b.row_stride != x.row_stride or (x.cols > 1 and b.col_stride != x.col_stride)):
-        _copy = _set_aside(q, p, &job.system.b)
     cdef Task task = typed(p, <void*>_solve[float], <void*>_solve[double], <void*>_solve[complex64],
                            <void*>_solve[complex128])
     cdef int64_t work = (<int64_t>sweep.steps[sweep.rows - 1].stop + sweep.rows) * x.cols
