@@ -128,32 +128,32 @@ def _details(backend: str, by_precision: ByPrecision) -> str:
     return f"<details markdown>\n<summary>{row.name}</summary>\n\n{table}\n</details>\n"
 
 
+def _parts(record: records.Record, notes: Mapping[str, str]) -> Iterator[str]:
+    backend, rows = record.backend, by_row(record)
+    commits = sorted({commit[:10] for commit in record.commits.values()})
+    yield f"{record.device}, at commit{'s' * (len(commits) > 1)} {', '.join(commits)}.\n"
+    if charted(rows):
+        yield f"![The ratios of each row, as in the tables below]({chart_name(backend)})\n"
+    yield "D, S and Z are geometric means of the ratios. Worst is the least ratio in any precision.\n"
+    head = ["Row", "Peer", "Bar", *SHOWN, "Worst", "Result", *(["Goal"] if backend == "cuda" else [])]
+    yield markdown_table(head, [_overview(backend, each) for each in rows.values()], range(2, 7))
+    if backend == "cuda":
+        yield from _overall(rows)
+    if rivalries := [cells for each in rows.values() if (cells := _rivalry(backend, each))]:
+        yield "Some rows also meet a rival, which sets no bar. These ratios are its time over sdcz's.\n"
+        yield markdown_table(["Row", "Rival", *SHOWN, "Cases won", "Worst"], rivalries, range(2, 6))
+    if shortfalls := "".join(_shortfalls(rows, notes)):
+        yield from ("### Losses and limiters\n", shortfalls)
+    yield "### By workload\n"
+    yield f"Times are in double precision.{' A column named after a rival has its ratios.' if rivalries else ''}\n"
+    yield from (_details(backend, each) for each in rows.values())
+
+
 def section(path: Path) -> str:
     if not path.exists():
         return "No results are recorded.\n"
     record = records.load(path)
-    rows, on_gpu = by_row(record), record.backend == "cuda"
-    commits = sorted({commit[:10] for commit in record.commits.values()})
-    overview = [_overview(record.backend, each) for each in rows.values()]
-    rivalries = [cells for each in rows.values() if (cells := _rivalry(record.backend, each))]
-    shortfalls = "".join(_shortfalls(rows, limiters(record.backend, path.parent)))
-    parts = [
-        f"{record.device}, at commit{'s' * (len(commits) > 1)} {', '.join(commits)}.\n",
-        *[f"![The ratios of each row, as in the tables below]({chart_name(record.backend)})\n"] * bool(charted(rows)),
-        "D, S and Z are geometric means of the ratios. Worst is the least ratio in any precision.\n",
-        markdown_table(["Row", "Peer", "Bar", *SHOWN, "Worst", "Result", *["Goal"] * on_gpu], overview, range(2, 7)),
-        *(_overall(rows) if on_gpu else ()),
-        *[
-            "Some rows also meet a rival, which sets no bar. These ratios are its time over sdcz's.\n",
-            markdown_table(["Row", "Rival", *SHOWN, "Cases won", "Worst"], rivalries, range(2, 6)),
-        ]
-        * bool(rivalries),
-        *["### Losses and limiters\n", shortfalls] * bool(shortfalls),
-        "### By workload\n",
-        f"Times are in double precision.{' A column named after a rival has its ratios.' * bool(rivalries)}\n",
-        *(_details(record.backend, each) for each in rows.values()),
-    ]
-    return "\n".join(parts)
+    return "\n".join(_parts(record, limiters(record.backend, path.parent)))
 
 
 def headline(results: Path) -> str:
@@ -162,9 +162,7 @@ def headline(results: Path) -> str:
     if not found:
         return "No results are recorded.\n"
     rows = {backend: {each.row.name: each for each in charted(by_row(record))} for backend, record in found.items()}
-    body = [
-        [job, *(_against(backend, rows[backend].get(name)) for backend in found)] for name, job in HEADLINE.items()
-    ]
+    body = [[job, *(_against(backend, rows[backend].get(name)) for backend in found)] for name, job in HEADLINE.items()]
     table = markdown_table(["Job", *(record.device for record in found.values())], body)
     return "\n".join([table, *(_overall(by_row(found["cuda"])) if "cuda" in found else ())])
 

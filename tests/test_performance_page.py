@@ -67,7 +67,7 @@ def test_goals_and_the_headline_follow_the_gpus_results(results):
 
 
 def test_the_chart_puts_each_ratio_at_its_place_on_the_axis(results):
-    svg = ElementTree.fromstring(page.stale(results / "page.md", results)[results / "charts" / "cpu.svg"])
+    svg = ElementTree.fromstring(page.stale([], results, results)[results / "charts" / "cpu.svg"])
     texts = list(svg.findall("{*}text"))
     (line,) = (float(each.get("y")) - 4 for each in texts if each.text == "csrmv")
     ticks = {each.text: float(each.get("x")) for each in texts if each.get("text-anchor") == "middle"}
@@ -76,6 +76,13 @@ def test_the_chart_puts_each_ratio_at_its_place_on_the_axis(results):
     places = [ticks["1"] + doublings * octave for doublings in (-1, 1, 3)]
     assert [float(each.get("cx")) for each in dots] == pytest.approx(places, abs=0.5)
     assert [each.get("fill") for each in dots] == [chart.BEHIND, chart.AHEAD, chart.AHEAD]
+
+
+def test_each_listed_page_is_stale_until_it_is_redrawn(results):
+    (results / "done.md").write_text(page.redraw(BLANK, results))
+    stale = page.stale([results / "page.md", results / "done.md"], results, results)
+    assert stale.keys() == {results / "page.md", results / "charts" / "cpu.svg"}
+    assert stale[results / "page.md"] == (results / "done.md").read_text()
 
 
 def test_the_page_and_its_charts_show_the_recorded_results():
