@@ -72,7 +72,7 @@ def docstring(routine: model.Routine, precision: str) -> str:
     if routine.declaration.precisions and not precision:
         typed = ["T is the type of the arrays, or `dtype` where addresses hide it."]
     returns = "Returns a status; see `sdcz.last_error`."
-    if routine.returns or routine.result in ("int", "str"):
+    if routine.gives_value:
         returns = "Raises `sdcz.Error` if it fails."
     elif routine.result == "void":
         returns = "An error is printed, and left in `sdcz.last_error`."

@@ -41,8 +41,6 @@ def _failure(function: Function) -> str:
     if routine.result == "str":
         return '(intptr_t)"sdcz cannot start"'
     destroys = any(function.name == kind.destroy for kind in library.objects)
-    if destroys or routine.returns or routine.result in ("void", "int"):
+    if destroys or routine.gives_value or routine.result == "void":
         return "0"
-    statuses = next((each for each in library.other_statuses if each.enum.name == routine.result), library.statuses)
-    assert statuses
-    return dict(statuses.members)["not_initialized"]
+    return dict(library.statuses_of(routine).members)["not_initialized"]

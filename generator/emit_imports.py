@@ -26,8 +26,7 @@ def imports_module(library: model.Library, managed: model.Managed) -> str:
     lines += ["    __slots__ = ()", *class_header(outer, "object", "The imported functions.", "managedcuda")]
     body, routines = [quoted(library.title), "", "__module__ = 'sdcz.managedcuda'"], library.routines
     for form in managed.forms:
-        if routine := routines.get(form.declaration.pattern):
-            body += _method(routine, twins, twins[library.statuses.enum.name])
+        body += _method(routines[form.declaration.pattern], twins, twins[library.statuses.enum.name])
     lines += indented(["", f"class {managed.listing.name}:", *indented(body)])
     return "\n".join(lines) + "\n"
 

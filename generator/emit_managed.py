@@ -33,15 +33,14 @@ _RESULTS = {
 def managed_module(library: model.Library, managed: model.Managed) -> str:
     enums = [enum.name for enum in managed.listing.enums]
     classes = [name for owner in managed.owners for name in (owner.raw, owner.name)]
-    lines = [BANNER, _HEADER.format(library=library.name)] if classes else [BANNER]
+    lines = [BANNER, _HEADER.format(library=library.name)]
     lines += [f"from sdcz._generated.{library.name}_types import (", *(f"    {name}," for name in enums), ")"]
     lines += ["", *exported(enums + classes), ""]
     routines = library.routines
     methods: dict[str, list[tuple[model.Form, model.Routine]]] = defaultdict(list)
     for form in managed.forms:
-        if routine := routines.get(form.declaration.pattern):
-            methods[form.overloads[0].name].append((form, routine))
-            lines += _spelling(form)
+        methods[form.overloads[0].name].append((form, routines[form.declaration.pattern]))
+        lines += _spelling(form)
     for owner in managed.owners:
         lines += _owner(owner)
         if owner.name == managed.listing.name:

@@ -21,7 +21,7 @@ def _enum(enum: Enum, about: str, module: str) -> list[str]:
     return [*class_header(enum.name, "IntEnum", about, module), *indented(members)]
 
 
-def types_module(library: model.Library) -> str:
+def types_module(library: model.Library, statuses: model.Statuses) -> str:
     lines = [BANNER, "from enum import IntEnum", "", "from sdcz._core.objects import Opaque"]
     lines += ["from sdcz._core.signatures import Library"]
     module, _, reporter = library.reporter.partition(".")
@@ -35,15 +35,14 @@ def types_module(library: model.Library) -> str:
     for kind in library.objects:
         about = f"The {kind.about}: empty until `{kind.create}`, freed by `{kind.destroy}` or the garbage collector."
         lines += [*class_header(kind.name, "Opaque", about, library.name), "    __slots__ = ()"]
-    if library.statuses:
-        lines += ["", "", "LIBRARY = Library(", *_outcomes(library.statuses), "    ["]
-        others = {twin.name: f"{managed.name}," for managed, twin in twins}
-        others |= {kind.name: ", ".join(kind.twins) for kind in library.objects}
-        names = [enum.name for enum in library.enums] + [kind.name for kind in library.objects]
-        lines += [f"        ({name}, {others.get(name, '')})," for name in names]
-        lines += ["    ],", *(line for each in library.other_statuses for line in _outcomes(each))]
-        lines += [f"    reporter={reporter},"] * bool(reporter)
-        lines += [*["    copies_host_arrays=True,"] * library.copies_host_arrays, ")"]
+    lines += ["", "", "LIBRARY = Library(", *_outcomes(statuses), "    ["]
+    others = {twin.name: f"{managed.name}," for managed, twin in twins}
+    others |= {kind.name: ", ".join(kind.twins) for kind in library.objects}
+    names = [enum.name for enum in library.enums] + [kind.name for kind in library.objects]
+    lines += [f"        ({name}, {others.get(name, '')})," for name in names]
+    lines += ["    ],", *(line for each in library.other_statuses for line in _outcomes(each))]
+    lines += [f"    reporter={reporter},"] * bool(reporter)
+    lines += [*["    copies_host_arrays=True,"] * library.copies_host_arrays, ")"]
     return "\n".join(lines) + "\n"
 
 

@@ -168,7 +168,7 @@ def _in_one_precision(overloads: Sequence[Member]) -> Sequence[Member]:
 
 
 def _results(library: model.Library, routine: model.Routine) -> str:
-    if routine.returns or routine.result in ("int", "str"):
+    if routine.gives_value:
         return "None: it returns its value. In Python a failure raises `sdcz.Error`."
     short = {value: name for name, value in library.statuses_of(routine).enum.short_names.items()}
     values = dict(library.statuses_of(routine).enum.members)

@@ -27,18 +27,19 @@ NATIVE = ROOT / "native" / "prefix"  # the hand-written part of the folder that 
 
 
 def files(libraries: Sequence[model.Library]) -> Iterator[tuple[str, str]]:
+    require_all(libraries)
     yield "__init__.py", f"{BANNER}\n"
     for library in libraries:
-        if library.statuses or library.managed:
-            yield f"{library.name}_types.py", types_module(library)
+        if not library.statuses:  # a folder that declares no routine
+            continue
+        yield f"{library.name}_types.py", types_module(library, library.statuses)
+        yield f"{library.name}.py", namespace_module(library)
+        for family in library.families:
+            yield f"{library.name}_{family.name}.pyx", family_module(library, family)
+            yield f"{library.name}_{family.name}.pyi", family_stubs(library, family, library.statuses.enum)
         if library.managed:
             emit = imports_module if library.managed.imports else managed_module
             yield f"{library.name}_managed.py", emit(library, library.managed)
-        if library.statuses:
-            yield f"{library.name}.py", namespace_module(library)
-            for family in library.families:
-                yield f"{library.name}_{family.name}.pyx", family_module(library, family)
-                yield f"{library.name}_{family.name}.pyi", family_stubs(library, family, library.statuses.enum)
 
 
 def drop_in_files(libraries: Sequence[model.Library], headers: Sequence[Header]) -> Iterator[tuple[str, str]]:
@@ -58,9 +59,9 @@ def drop_in_files(libraries: Sequence[model.Library], headers: Sequence[Header])
 def generate(spec: Path = SPEC, package: Path = PACKAGE) -> list[Path]:
     """Return the files written. One that is up to date is left alone, so that Cython does not rebuild it."""
     libraries = load(spec)
-    require_all(libraries)
-    headers = load_headers(spec, libraries)
-    texts = [*files(libraries), *(drop_in_files(libraries, headers) if headers else ())]
+    texts = list(files(libraries))
+    if headers := load_headers(spec, libraries):
+        texts += drop_in_files(libraries, headers)
     wanted = {package / name: text for name, text in texts}
     package.mkdir(parents=True, exist_ok=True)
     modules = {path.stem for path in wanted}

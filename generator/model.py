@@ -206,6 +206,11 @@ class Routine:
     sharing: Sharing | None = None
     result: str = ""
 
+    @property
+    def gives_value(self) -> bool:
+        """Whether it returns a value, and so has no status to report a failure with."""
+        return self.returns is not None or self.result in ("int", "str")
+
     def position(self, name: str) -> int:
         return [argument.name for argument in self.arguments].index(name)
 

@@ -99,7 +99,8 @@ def test_a_bound_is_worded_for_the_branch_taken(spec):
     assert [eval(rows.wording, {"op": op}) for op in (0, 1)] == [b"m = {} when op is N", b"nnz = {} when op is not N"]
 
 
-def test_a_keyword_gains_an_underscore_and_only_noted_routines_exist(spec):
+def test_a_keyword_gains_an_underscore_and_a_family_has_only_its_routines(spec):
+    note_the_rest(spec)
     stubs = ast.parse(dict(files(load(spec)))["toy_family.pyi"]).body
     found = {node.name: [arg.arg for arg in node.args.args] for node in stubs if isinstance(node, ast.FunctionDef)}
     assert set(found) == {"toyCreate", "toyDestroy", "toySscale", "toyDscale", "toyScount", "toyDcount"}
@@ -122,10 +123,11 @@ def test_csharp_arguments_pair_by_kind_and_order(spec):
 
 
 def test_overloads_of_two_lengths_share_one_method(spec):
+    note_the_rest(spec)
     module = ast.parse(dict(files(load(spec)))["toy_managed.py"])
     (toy,) = (node for node in module.body if isinstance(node, ast.ClassDef) and node.name == "Toy")
     methods = {node.name: ast.unparse(node.body[-1]) for node in toy.body if isinstance(node, ast.FunctionDef)}
-    assert [name for name in methods if not name.startswith("_")] == ["Handle", "Scale", "Count"]
+    assert [name for name in methods if not name.startswith("_")] == ["Handle", "Scale", "Count", "Unwritten"]
     assert "{1: self._Count_1, 2: self._Count_2}" in methods["Count"]
 
 
