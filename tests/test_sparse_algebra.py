@@ -62,6 +62,22 @@ def test_sums_wherever_the_rows_fall(double, rng, lengths):
     check_csrgeam(double, *(with_row_lengths(rng, D, each, cols) for each in lengths))
 
 
+@pytest.mark.parametrize("bases", [(0, 0, 0), (1, 0, 1)], ids=str)
+def test_sums_of_patterns_that_are_alike(lib, rng, bases):
+    a = with_row_lengths(rng, lib.precision, [0, 3000, *rng.integers(0, 9, 900), 0], 4000)
+    b = with_values(a, a.data[::-1].copy())
+    check_csrgeam(lib, a, b, bases=bases)
+    moved = b.tolil()
+    moved[1, b.indices[2000]] = 0
+    moved[1, np.setdiff1d(np.arange(4000), b.indices[:3000])[600]] = 1
+    check_csrgeam(lib, a, moved.tocsr(), bases=bases)
+
+
+def test_equal_columns_in_other_rows_are_not_alike(double):
+    values, columns = np.arange(1.0, 5), np.arange(4)
+    check_csrgeam(double, csr(values, columns, [0, 1, 4], (2, 4)), csr(values, columns, [0, 3, 4], (2, 4)))
+
+
 @pytest.mark.parametrize("mode", POINTER_MODES)
 def test_factors_in_either_pointer_mode(lib, rng, mode):
     lib.set_mode(mode)

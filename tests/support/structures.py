@@ -324,6 +324,7 @@ def sweep_structures(lib, rng):
         check_from_dense(lib, small.toarray()[:20])
         check_compress(lib, a, 0.9)
         check_csrgeam(lib, skewed_csr(rng, precision, (60, 4000)), random_csr(rng, precision, (60, 4000)))
+        check_csrgeam(lib, small, small)
         check_csrgemm(lib, small, small, H, T)
         check_csrgemm(lib, *product_of_all_sizes(rng, precision, 300_000))
         check_csrcolor(lib, small, base=1)

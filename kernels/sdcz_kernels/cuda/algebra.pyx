@@ -1,12 +1,12 @@
 # distutils: language = c++
-"""Launchers of sums.cu, light_rows.cu, heavy_rows.cu and colors.cu in src/convert."""
+"""Launchers of the sums, products and colouring of sparse matrices in src/convert."""
 
 from libc.stdint cimport int64_t
 
 from sdcz_kernels.algebra cimport Algebra, SparseProduct, SparseSum
 from sdcz_kernels.conversions cimport bounded
 from sdcz_kernels.cuda.dataflow cimport Cells
-from sdcz_kernels.cuda.runtime cimport Kernel, Shape, ceil_div, cover, multiprocessors, pack, streaming
+from sdcz_kernels.cuda.runtime cimport Kernel, Shape, ceil_div, cover, multiprocessors, overlapping, pack, streaming
 from sdcz_kernels.cuda.sorting cimport Scan, chain_bytes, run_scan, sort_positions
 from sdcz_kernels.queues cimport Block, Queue
 from sdcz_kernels.views cimport REAL32, Csr, Precision, Scalar, element_size
@@ -25,15 +25,17 @@ cdef struct Teams:
 
 cdef enum:
     COUNTING = 4  # the variant after those of the precisions
+    PLACE_BYTES = 12
     SURVEY_BYTES = 24
     LARGE_THREADS = 1024
 
 
 PHASES = (*[f"{name}, true" for name in VALUE_TYPES], "float, false")
+cdef Kernel FIND_STRETCHES = Kernel("convert/sums.cu", "find_stretches")
 cdef Kernel MERGE_ROWS = Kernel("convert/sums.cu", "merge_rows<{V}>", PHASES)
-cdef Kernel SURVEY = Kernel("convert/light_rows.cu", "survey_terms")
-cdef Kernel BY_THREADS = Kernel("convert/light_rows.cu", "rows_by_threads<{V}>", PHASES)
-cdef Kernel BY_WARPS = Kernel("convert/light_rows.cu", "rows_by_warps<{V}>", PHASES)
+cdef Kernel SURVEY = Kernel("convert/survey.cu", "survey_terms")
+cdef Kernel BY_THREADS = Kernel("convert/thread_rows.cu", "rows_by_threads<{V}>", PHASES)
+cdef Kernel BY_WARPS = Kernel("convert/warp_rows.cu", "rows_by_warps<{V}>", PHASES)
 cdef Kernel BY_BLOCKS = Kernel("convert/heavy_rows.cu", "rows_by_blocks<{V}>", PHASES)
 cdef Kernel COLOR_ROWS = Kernel("convert/colors.cu", "color_rows<{T}>", real=True)
 cdef Kernel FINISH_COLORS = Kernel("convert/colors.cu", "finish_colors<{T}>", real=True)
@@ -45,9 +47,12 @@ cdef int merge(Queue q, int phase, SparseSum job, int* total) except -1:
     cdef int64_t items = job.a.capacity + job.b.capacity + job.a.rows
     cdef int share = min(max(items // (512 * multiprocessors(q)) | 1, TUNING.sum_least_items), TUNING.SUM_ITEMS)
     cdef int64_t blocks = ceil_div(items, 256 * share)
-    cdef Block chain = q.scratch(8 * (blocks + 1))
-    q.fill(chain.data, 0, chain.size)
-    return MERGE_ROWS.launch(q, REAL32, phase, Shape(blocks, 256, 0), pack(job, chain.data, share, total))
+    cdef Block chain = q.scratch((8 + PLACE_BYTES) * (blocks + 1))
+    cdef void* places = chain.data + 8 * (blocks + 1)
+    FIND_STRETCHES.run(q, cover(32 * (blocks + 1)), pack(job, chain.data, blocks, share, places))
+    return MERGE_ROWS.launch(
+        q, REAL32, phase, Shape(blocks, 256, 0), overlapping(pack(job, chain.data, share, places, total), True)
+    )
 
 
 cdef Shape block_teams(int64_t blocks, int threads, int phase) except *:

@@ -23,6 +23,11 @@ struct Chain {
         return drawn;
     }
 
+    // For a block that knows its place without asking: the sum over its own tile and the earlier ones.
+    __device__ void announce(int tile, int64 sum) const {
+        if (threadIdx.x == 0) post(words + 1 + tile, WHOLE | sum);
+    }
+
     // The sum of `own` over the earlier tiles. The whole block calls it once, and it is also a barrier.
     __device__ int64 before(int tile, int64 own) const {
         __shared__ int64 result;

@@ -1,7 +1,8 @@
 // c = alpha a + beta b, as one merge of all of a's entries, all of b's, and the ends of the rows.
 //
 // Work: a block takes an equal stretch of that merge and a thread an equal stretch of the block's, wherever the rows
-//       fall. Two entries in one column are one step. A chain gives each block the number of entries before its own.
+//       fall. Two entries in one column are one step. A chain gives each block the number of entries before its own;
+//       once c has its pointers, only a block in which no row ends needs it.
 #include "chain.cuh"
 #include "convert/entries.cuh"
 
@@ -55,9 +56,49 @@ struct Stretch {
 };
 
 template <typename T>
-__device__ inline void stage(const Csr<T>& m, int first, int count, int* target) {
-#pragma unroll 4
-    for (int k = threadIdx.x; k < count; k += 256) target[k] = unsigned(m.ind[first + k]) - m.base;
+__device__ inline int2 starts_of(const SparseSum<T>& job, int row, int2 entries) {
+    return make_int2(start_of(job.a, row, entries.x), start_of(job.b, row, entries.y));
+}
+
+// A warp finds where each of the `count` stretches starts, and where the last ends. Also clears the chain.
+__global__ void __launch_bounds__(256) find_stretches(SparseSum<void> job, Chain chain, int64 count, int share, Place* places) {
+    admit_later();
+    const int64 tile = thread_id() / 32, wanted = tile * 256 * share;
+    if (tile > count) return;
+    const int2 entries = make_int2(stored_entries(job.a), stored_entries(job.b));
+    Place place{0, 0, 0};
+    if (wanted >= int64(entries.x) + entries.y + job.a.rows) place = {job.a.rows, entries.x, entries.y};
+    else if (wanted)
+        place = find_place<SearchByWarp>(wanted, job.a.rows, [&](int row) { return starts_of(job, row, entries); },
+                                         Columns{job.a.ind, job.a.base}, Columns{job.b.ind, job.b.base});
+    if (lane_id() == 0) places[tile] = place, chain.words[tile] = 0;
+}
+
+// Whether a and b have the same pattern in the stretch, as a matrix and its mass matrix do. Also a barrier.
+__device__ inline bool are_alike(const Stretch& s) {
+    bool differ = s.in_a != s.in_b;
+    for (int row = threadIdx.x; row <= s.rows && !differ; row += 256) differ = s.starts(row).x != s.starts(row).y;
+    for (int k = threadIdx.x; k < s.in_a && !differ; k += 256) differ = s.a[k] != s.b[k];
+    return !__syncthreads_or(differ);
+}
+
+// All of a thread's loads are in flight at once.
+template <typename T>
+__device__ inline void stage(const SparseSum<T>& job, Place top, int2 entries, const Stretch& s) {
+    const Columns a{job.a.ind + top.a, job.a.base}, b{job.b.ind + top.b - s.in_a, job.b.base};
+    int columns[SUM_ITEMS + 1];
+#pragma unroll
+    for (int i = 0, k = threadIdx.x; i <= SUM_ITEMS; ++i, k += 256)
+        if (k < s.in_a + s.in_b) columns[i] = (k < s.in_a ? a : b)(k);
+#pragma unroll 2
+    for (int row = threadIdx.x; row <= s.rows + 1; row += 256) {
+        const int2 start = row > s.rows ? entries : row ? starts_of(job, top.row + row, entries) : make_int2(0, 0);
+        s.bounds[row] = clamped(start.x - top.a, 0, s.in_a) | clamped(start.y - top.b, 0, s.in_b) << 16;
+    }
+#pragma unroll
+    for (int i = 0, k = threadIdx.x; i <= SUM_ITEMS; ++i, k += 256)
+        if (k < s.in_a + s.in_b) s.a[k] = columns[i];
+    __syncthreads();
 }
 
 // This thread's share of the indices that are out of range or do not ascend, less those that start a row.
@@ -78,41 +119,28 @@ __device__ inline int count_faults(const Csr<T>& m, int top, int first, const in
 // Without `Numeric`, writes c's pointers and *total. With it, writes c's entries.
 // A thread takes `share` items, at most SUM_ITEMS.
 template <typename T, bool Numeric>
-__global__ void __launch_bounds__(256, SUM_BLOCKS) merge_rows(SparseSum<T> job, Chain chain, int share, int* total) {
+__global__ void __launch_bounds__(256, SUM_BLOCKS) merge_rows(SparseSum<T> job, Chain chain, int share, const Place* places, int* total) {
     __shared__ int staged[STRETCH + 3], picks[Numeric ? STRETCH : 1];
-    __shared__ Place ends[2];
     const Csr<T>&a = job.a, &b = job.b;
-    const int entries_a = stored_entries(a), entries_b = stored_entries(b), tile = chain.draw();
-    const int64 items = int64(entries_a) + entries_b + a.rows, stretch = 256 * share, done = tile * stretch;
+    const int2 entries = make_int2(stored_entries(a), stored_entries(b));
+    await_earlier();
+    const int tile = chain.draw();
+    const int64 items = int64(entries.x) + entries.y + a.rows, stretch = 256 * share, done = tile * stretch;
     if (done >= items) return;
-    const auto starts = [&](int row) { return make_int2(start_of(a, row, entries_a), start_of(b, row, entries_b)); };
-    if (threadIdx.x < 64) {
-        const int64 wanted = done + threadIdx.x / 32 * stretch;
-        Place place{0, 0, 0};
-        if (wanted >= items) place = {a.rows, entries_a, entries_b};
-        else if (wanted) place = find_place<SearchByWarp>(wanted, a.rows, starts, Columns{a.ind, a.base}, Columns{b.ind, b.base});
-        if (lane_id() == 0) ends[threadIdx.x / 32] = place;
-    }
-    __syncthreads();
-    const Place top = ends[0];
-    Stretch s{ends[1].row - top.row, ends[1].a - top.a, ends[1].b - top.b};
+    const Place top = places[tile], bottom = places[tile + 1];
+    Stretch s{bottom.row - top.row, bottom.a - top.a, bottom.b - top.b};
     const bool sound = (s.rows | s.in_a | s.in_b) >= 0 && int64(s.rows) + s.in_a + s.in_b <= stretch + 1;
     if (!sound) s = {};
     s.a = staged, s.b = s.a + s.in_a, s.bounds = s.b + s.in_b;
-    stage(a, top.a, s.in_a, s.a);
-    stage(b, top.b, s.in_b, s.b);
-    for (int row = threadIdx.x; row <= s.rows + 1; row += 256) {
-        const int2 start = row > s.rows ? make_int2(entries_a, entries_b) : row ? starts(top.row + row) : make_int2(0, 0);
-        s.bounds[row] = clamped(start.x - top.a, 0, s.in_a) | clamped(start.y - top.b, 0, s.in_b) << 16;
-    }
-    __syncthreads();
+    stage(job, top, entries, s);
+    const bool alike = are_alike(s);
 
     // Two bits for each step: whether it takes an entry of a, and one of b. Neither ends a row.
     const int own = threadIdx.x * share, stop = min(own + share, s.rows + s.in_a + s.in_b);
     Place from{};
     unsigned taken = 0;
     int steps = 0, count = 0;
-    if (own < stop) {
+    if (own < stop && !alike) {
         from = find_place<SearchAlone>(own, s.rows + 1, [&](int row) { return s.starts(row); }, Columns{s.a, 0}, Columns{s.b, 0});
         Place at = from;
         for (; at.row + at.a + at.b < stop && at.row <= s.rows; ++steps) {
@@ -123,7 +151,7 @@ __global__ void __launch_bounds__(256, SUM_BLOCKS) merge_rows(SparseSum<T> job, 
             at.a += of_a, at.b += of_b, at.row += !(of_a || of_b), count += of_a || of_b;
         }
     }
-    const Prefix<int> threads = over_threads(count);
+    const Prefix<int> threads = alike ? Prefix<int>{0, s.in_a} : over_threads(count);
 
     if constexpr (!Numeric) {
         const int faults = count_faults(a, top.row, top.a, s.a, s.in_a, s.rows, [&](int row) { return s.starts(row).x; }) +
@@ -134,13 +162,25 @@ __global__ void __launch_bounds__(256, SUM_BLOCKS) merge_rows(SparseSum<T> job, 
             if (taken & 3) ++next;
             else if (++row <= s.rows) job.c.ptr[top.row + row] = next;
         }
+        for (int row = threadIdx.x + 1; alike && row <= s.rows; row += 256) job.c.ptr[top.row + row] = next + s.starts(row).x;
         if (threadIdx.x == 0 && tile == 0) job.c.ptr[0] = job.c.base;
         if (threadIdx.x == 0 && done + stretch >= items) *total = as_count(before + sum, job.c.base);
     } else {
+        __shared__ int in_top_row;
         for (int next = threads.before; steps--; taken >>= 2) {
             if (taken & 3) picks[next++] = (taken & 1 ? ++from.a : 0) | (taken & 2 ? ++from.b : 0) << 16;
+            else if (from.row++ == 0) in_top_row = next;
         }
-        const int64 before = chain.before(tile, threads.total);
+        for (int k = threadIdx.x; alike && k < s.in_a; k += 256) picks[k] = (k + 1) * 0x10001;
+        int64 before;
+        if (s.rows) {
+            const int end = start_of(job.c, top.row + 1, 0x7fffffff);
+            __syncthreads();
+            before = max(end - clamped(alike ? s.starts(1).x : in_top_row, 0, STRETCH), 0);
+            chain.announce(tile, before + threads.total);
+        } else {
+            before = chain.before(tile, threads.total);
+        }
         const int outputs = clamped<int64>(job.c.capacity - before, 0, threads.total);
         const T alpha = job.alpha.get(), beta = job.beta.get();
         constexpr int BATCH = sizeof(T) > 8 ? 2 : 4;
