@@ -19,6 +19,8 @@ cdef struct Binning:
     int* counts
     int* cursors
     int* starts
+    int* top_rows
+    int* first_bins
     void* records
     const void* wide
     int bins
@@ -50,12 +52,15 @@ cdef Block transpose_in_bins(Queue q, Csr a, Csr t, int size, const void* wide):
     while shift < MOST_SHIFT and entries << (shift + 1) <= <int64_t>a.cols * TUNING.bin_entries:
         shift += 1
     cdef int bins = ceil_div(a.cols, 1 << shift), span = min(TUNING.bin_span, room)
-    cdef Block flagged = q.scratch(sizeof(int) * 3 * (<size_t>bins + 1))
+    cdef int sorters = ceil_div(entries + a.cols, span), cuts = ceil_div(entries, 256 * TUNING.SHARE_ITEMS) + 1
+    cdef Block flagged = q.scratch(sizeof(int) * (3 * (<size_t>bins + 1) + cuts + sorters + 1))
     cdef Block records = q.scratch(entries * RECORD_BYTES)
     cdef int* counts = <int*>flagged.data + 1
     cdef int* starts = counts + bins
+    cdef int* top_rows = starts + 2 * bins + 1
     cdef Binning job = Binning(
-        a, t, counts - 1, counts, starts + bins + 1, starts, records.data, wide, bins, shift, span
+        a, t, counts - 1, counts, starts + bins + 1, starts, top_rows, top_rows + cuts, records.data, wide,
+        bins, shift, span
     )
     cdef int shared = max(size * room, 4 * (room + span + (1 << shift) + 1))
     cdef Shape dealing = shares(q, a)
@@ -64,7 +69,7 @@ cdef Block transpose_in_bins(Queue q, Csr a, Csr t, int size, const void* wide):
     PROBE.run(q, Shape(1, 1024, 0), pack(job, <int>TUNING.bin_most_alike))
     COUNT.run(q, dealing, pack(job))
     run_scan(q, Scan(counts, starts, NULL, bins, 0, True), NULL)
-    OPEN.run(q, cover(bins), pack(job))
+    OPEN.run(q, cover(max(bins, <int64_t>32 * max(cuts, sorters + 1))), pack(job, sorters))
     FILL.launch(q, REAL32, variant, dealing, pack(job))
-    SORT.launch(q, REAL32, variant, Shape(ceil_div(entries + a.cols, span), TUNING.BIN_THREADS, shared), pack(job))
+    SORT.launch(q, REAL32, variant, Shape(sorters, TUNING.BIN_THREADS, shared), pack(job))
     return flagged

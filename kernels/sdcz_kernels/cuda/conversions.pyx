@@ -7,7 +7,7 @@ from sdcz_kernels.conversions cimport Conversions, Payload, bounded
 from sdcz_kernels.cuda.binning cimport transpose_in_bins
 from sdcz_kernels.cuda.runtime cimport Kernel, cover, pack, streaming
 from sdcz_kernels.cuda.segments cimport shares, sort_segments
-from sdcz_kernels.cuda.sorting cimport Listing, Scan, point_at_keys, radix_sort, run_scan, word_variant
+from sdcz_kernels.cuda.sorting cimport Listing, Scan, chain_bytes, point_at_keys, radix_sort, run_scan, word_variant
 from sdcz_kernels.queues cimport Block, Queue
 from sdcz_kernels.views cimport REAL32, Csr, Dense, Precision, element_size, transposed
 
@@ -43,13 +43,16 @@ cdef class CudaConversions(Conversions):
             a.values, t.values, size = NULL, order, sizeof(int)
         elif size > 8:
             wide, a.values, size = a.values, NULL, sizeof(int)
+        cdef size_t chain = chain_bytes(t.rows)
+        cdef Block zeros = q.scratch(chain + sizeof(int) * t.rows)
+        cdef int* counts = <int*>(zeros.data + chain)
+        q.fill(zeros.data, 0, zeros.size)
         # The radix sort is always launched, since only the device knows whether the bins gave up.
         cdef Block binned = transpose_in_bins(q, a, t, size, wide)
         cdef const int* wanted = <int*>NULL if binned is None else <int*>binned.data
         cdef Block columns = q.scratch(sizeof(int) * a.capacity)
-        radix_sort(q, a, NULL, t.base, Listing(<int*>columns.data, <int*>t.ind, t.values, wide), size, wanted)
-        a.ind = <int*>columns.data
-        return point_at_keys(q, a, t, wanted)
+        radix_sort(q, a, NULL, t.base, Listing(<int*>columns.data, <int*>t.ind, t.values, wide, counts), size, wanted)
+        return run_scan(q, Scan(counts, <int*>t.ptr, NULL, t.rows, t.base, True), zeros.data, wanted)
 
     cdef int to_dense(self, Queue q, Precision p, Csr a, Dense d) except -1:
         if a.rows == 0 or a.cols == 0:
@@ -74,7 +77,7 @@ cdef class CudaConversions(Conversions):
         cdef Block ptr = q.scratch(sizeof(int) * (<size_t>buckets + 1))
         cdef Csr pairs = Csr(payload, NULL, major, length, 0, buckets, length, 0)
         cdef Csr rows = Csr(NULL, <int*>ptr.data, minor, length, buckets, 0, length, 0)
-        radix_sort(q, pairs, minor, 0, Listing(major, minor, payload, NULL), sizeof(int))
+        radix_sort(q, pairs, minor, 0, Listing(major, minor, payload, NULL, NULL), sizeof(int))
         point_at_keys(q, pairs, rows)
         return sort_segments(q, rows, Payload(payload, sizeof(int)), NULL)
 

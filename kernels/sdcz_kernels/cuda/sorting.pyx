@@ -1,7 +1,7 @@
 # distutils: language = c++
 """Launchers of src/scan.cu and src/sort.cu. None of them waits."""
 
-from sdcz_kernels.cuda.runtime cimport Kernel, Shape, ceil_div, pack
+from sdcz_kernels.cuda.runtime cimport Kernel, Shape, ceil_div, overlapping, pack
 from sdcz_kernels.queues cimport Block
 from sdcz_kernels.views cimport REAL32
 
@@ -43,18 +43,18 @@ cdef size_t chain_bytes(int64_t length) except? 1:
     return 8 * (1 + ceil_div(length, TUNING.scan_threads * TUNING.SCAN_ITEMS))
 
 
-cdef int run_scan(Queue q, Scan job, void* chain) except -1:
+cdef int run_scan(Queue q, Scan job, void* chain, const int* wanted=NULL) except -1:
     """`chain` is NULL, or `chain_bytes` of zeros from a caller who had other memory to clear."""
     cdef size_t size = chain_bytes(job.length)
     cdef Block scratch
     if size == 0:
         warps = min(max(ceil_div(job.length, 32 * TUNING.SCAN_ITEMS), 1), 32)
-        return SCAN.run(q, Shape(1, 32 * warps, 0), pack(job, <void*>NULL))
+        return SCAN.run(q, Shape(1, 32 * warps, 0), overlapping(pack(job, <void*>NULL, wanted), True))
     if chain == NULL:
         scratch = q.scratch(size)
         chain = scratch.data
         q.fill(chain, 0, size)
-    return SCAN.run(q, Shape(size // 8 - 1, TUNING.scan_threads, 0), pack(job, chain))
+    return SCAN.run(q, Shape(size // 8 - 1, TUNING.scan_threads, 0), overlapping(pack(job, chain, wanted), True))
 
 
 cdef int scan(Queue q, int* data, int64_t count) except -1:
@@ -65,7 +65,7 @@ cdef int scan(Queue q, int* data, int64_t count) except -1:
 cdef Listing listing_at(char* room, int64_t length, int size) noexcept:
     cdef int* keys = <int*>(room + length * size)
     cdef void* words = room if size else NULL
-    return Listing(keys, keys + length, words, NULL)
+    return Listing(keys, keys + length, words, NULL, NULL)
 
 
 cdef int radix_sort(
@@ -92,32 +92,33 @@ cdef int radix_sort(
     cdef char* chain_words = scratch.data + spares * listing
     cdef int* counts = <int*>(chain_words + chain)
     cdef RadixPass radix = RadixPass(a, tags, counts + cells, counts, wanted, tag_base, tile, 0, width)
+    cdef Shape placing = Shape(tiles, TUNING.RADIX_THREADS, 0)
     cdef Listing target
     for left in reversed(range(passes)):  # the passes alternate so that the last one writes the result
         target = result
         if left:
-            target.wide = NULL
+            target.wide, target.key_counts = NULL, <int*>NULL
         if left % 2 or (in_place and left == passes - 1):
             target = listing_at(scratch.data + (1 - left % 2) * listing, length, size)
-        COUNT_DIGITS.run(q, Shape(tiles, 256, 0), pack(radix, chain_words, chain // 8))
-        run_scan(q, Scan(counts, counts, NULL, cells, 0, False), chain_words)
-        PLACE_DIGITS.launch(q, REAL32, variant, Shape(tiles, TUNING.RADIX_THREADS, 0), pack(radix, target))
+        COUNT_DIGITS.run(q, Shape(tiles, 256, 0), overlapping(pack(radix, chain_words, chain // 8), True))
+        run_scan(q, Scan(counts, counts, NULL, cells, 0, False), chain_words, wanted)
+        PLACE_DIGITS.launch(q, REAL32, variant, placing, overlapping(pack(radix, target), True))
         radix.a.ind, radix.tags, radix.a.values = target.keys, target.tags, target.words
         radix.shift += width
     return 0
 
 
-cdef int point_at_keys(Queue q, Csr sorted_keys, Csr t, const int* wanted=NULL) except -1:
+cdef int point_at_keys(Queue q, Csr sorted_keys, Csr t) except -1:
     """Write t's pointers, so that its row r has the entries whose index is r, of a matrix that `radix_sort` sorted."""
     cdef Shape shape = Shape(ceil_div(<int64_t>t.rows + 1, 256 * TUNING.OFFSET_ITEMS), 256, 0)
     cdef int keys = TUNING.offset_read_keys if shape.blocks >= TUNING.offset_read_blocks else 0
-    return KEY_OFFSETS.run(q, shape, pack(sorted_keys, t, wanted, <int>(256 * TUNING.OFFSET_ITEMS * keys)))
+    return KEY_OFFSETS.run(q, shape, pack(sorted_keys, t, <int>(256 * TUNING.OFFSET_ITEMS * keys)))
 
 
 cdef int sort_positions(Queue q, const int* keys, int count, int largest, int* sorted_keys, int* order) except -1:
     """Sort keys of 0 to `largest`, stably: sorted_keys[i] = keys[order[i]]."""
     cdef Csr listed = Csr(NULL, NULL, keys, count, 0, min(<int64_t>largest + 1, 0x7FFFFFFF), count, 0)
-    return radix_sort(q, listed, NULL, 0, Listing(sorted_keys, order, NULL, NULL), 0)
+    return radix_sort(q, listed, NULL, 0, Listing(sorted_keys, order, NULL, NULL, NULL), 0)
 
 
 cdef int key_offsets(Queue q, const int* sorted_keys, int count, int limit, int* offsets) except -1:

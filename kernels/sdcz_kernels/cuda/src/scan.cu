@@ -11,8 +11,10 @@ struct Scan {
     int closed;  // also write sums[length]
 };
 
-// With no chain, one block takes all.
-__global__ void __launch_bounds__(1024) scan_counts(Scan job, Chain chain) {
+// With no chain, one block takes all. Nothing is written if `wanted` points to a 0.
+__global__ void __launch_bounds__(1024) scan_counts(Scan job, Chain chain, const int* wanted) {
+    admit_later(), await_earlier();
+    if (wanted && !*wanted) return;
     const int tile = chain.words ? chain.draw() : 0, span = blockDim.x * SCAN_ITEMS;
     int64 top = int64(tile) * span, before = 0;
     do {

@@ -15,6 +15,7 @@ struct Listing {
     int* tags;
     Word* words;
     const Complex<double>* wide;
+    int* key_counts;
 };
 
 template <typename Matrix>
@@ -39,6 +40,7 @@ struct RadixPass {
 // Also clears the chain of the scan that follows.
 __global__ void __launch_bounds__(DIGITS) count_digits(RadixPass<void> pass, uint64* chain, int64 chain_words) {
     __shared__ int counts[DIGITS];
+    admit_later(), await_earlier();
     const int* keys = pass.a.ind + pass.first();
     const int length = pass.length();
     counts[threadIdx.x] = 0;
@@ -72,6 +74,12 @@ __device__ inline unsigned lanes_alike(int digit) {
     return lanes;
 }
 
+// Adds the length of each run of equal keys in the warp to that key's count, unless the key is `limit` or more.
+__device__ inline void count_runs(int* counts, unsigned key, unsigned limit) {
+    const unsigned below = __shfl_up_sync(WARP, key, 1), firsts = __ballot_sync(WARP, lane_id() == 0 || key != below) >> lane_id();
+    if (firsts & 1 && key < limit) atomicAdd(counts + key, firsts > 1 ? __ffs(firsts >> 1) : 32 - lane_id());
+}
+
 template <typename Word>
 __global__ void __launch_bounds__(RADIX_THREADS, RADIX_BLOCKS) place_digits(RadixPass<Word> pass, Listing<Word> target) {
     constexpr int ITEMS = RADIX_ITEMS, WARPS = RADIX_THREADS / 32;
@@ -79,6 +87,7 @@ __global__ void __launch_bounds__(RADIX_THREADS, RADIX_BLOCKS) place_digits(Radi
     __shared__ __align__(16) char staged[Tile::SIZE * 8];
     __shared__ unsigned short of_warp[WARPS][DIGITS];
     __shared__ int shifts[DIGITS];  // from a digit's place in the tile to that in the result
+    admit_later(), await_earlier();
     const Tile tile{pass.first(), pass.length()};
     if (tile.count <= 0) return;
 
@@ -132,7 +141,9 @@ __global__ void __launch_bounds__(RADIX_THREADS, RADIX_BLOCKS) place_digits(Radi
     for (int i = 0; i < ITEMS; ++i) {
         const int2 pair = reinterpret_cast<int2*>(staged)[tile.local(i)];
         places[i] = shifts[pass.digit(pair.x)] + tile.local(i);
-        if (tile.has(i)) target.keys[places[i]] = pair.x, target.tags[places[i]] = pair.y;
+        if (tile.has(i)) target.tags[places[i]] = pair.y;
+        if (target.key_counts) count_runs(target.key_counts, unsigned(pair.x) - pass.a.base, pass.a.cols);
+        else if (tile.has(i)) target.keys[places[i]] = pair.x;
     }
     if (!target.words) return;
     __syncthreads();  // all have read the pairs
@@ -167,8 +178,7 @@ __device__ inline void read_offsets(const Csr<void>& a, unsigned top, int first,
 
 // t.ptr[r] = t.base + how many of the sorted indices of `a` are less than r. A block first narrows the search,
 // and then reads through what is left if that is no more than `most_read` indices.
-__global__ void __launch_bounds__(256) key_offsets(Csr<void> a, Result<void> t, const int* wanted, int most_read) {
-    if (wanted && !*wanted) return;
+__global__ void __launch_bounds__(256) key_offsets(Csr<void> a, Result<void> t, int most_read) {
     __shared__ int ends[2];
     const int64 top = blockIdx.x * 256ll * OFFSET_ITEMS;
     const auto less = [&](int count, unsigned row) { return unsigned(a.ind[count - 1]) - a.base < row; };

@@ -19,6 +19,8 @@ struct Binning {
     int* counts;
     int* cursors;  // where each bin's next entry goes
     int* starts;
+    int* top_rows;    // by share: the row of its first entry; then that of the last entry
+    int* first_bins;  // by block of sort_bins, and one more
     void* records;
     const Complex<double>* wide;
     int bins, shift, span;  // a bin has 2^shift columns, and a block starts bins for `span` entries and columns
@@ -98,11 +100,23 @@ __global__ void __launch_bounds__(256) count_bins(Binning<void> job) {
     });
 }
 
-__global__ void open_bins(Binning<void> job) {
-    const int64 bin = thread_id();
-    if (bin >= job.bins) return;
-    if (job.counts[bin] > BIN_ROOM) *job.refused = 1;
-    job.cursors[bin] = job.starts[bin];
+// Also does the searches of the kernels that follow, whose blocks would else spend much of their time in them.
+__global__ void open_bins(Binning<void> job, int sorters) {
+    const int entries = stored_entries(job.a);
+    const int64 own = thread_id(), first = own / 32 * Share::SIZE;
+    if (__syncthreads_or(*job.refused)) return;
+    if (first - Share::SIZE < entries) {
+        const int row = row_holding(job.a, min(first, int64(entries) - 1));
+        if (lane_id() == 0) job.top_rows[own / 32] = row;
+    }
+    if (own / 32 <= sorters) {
+        const int64 work = own / 32 * job.span;
+        const int earlier = SearchByWarp()(job.bins + 1u, [&](int n) { return job.starts[n - 1] + (int64(n - 1) << job.shift) < work; });
+        if (lane_id() == 0) job.first_bins[own / 32] = earlier;
+    }
+    if (own >= job.bins) return;
+    if (job.counts[own] > BIN_ROOM) *job.refused = 1;
+    job.cursors[own] = job.starts[own];
 }
 
 template <typename Word>
@@ -111,7 +125,9 @@ __global__ void __launch_bounds__(256, BIN_FILL_BLOCKS) fill_bins(Binning<Word> 
     if (*job.refused) return;
     for_each_share(stored_entries(job.a), [&](const Share share) {
         int columns[Share::ITEMS], rows[Share::ITEMS], slots[Share::ITEMS], places[Share::ITEMS];
+        const int top = job.top_rows[share.first / Share::SIZE], bottom = job.top_rows[share.first / Share::SIZE + 1];
         load_columns(job, share, columns);
+        if (16 * threadIdx.x <= bottom - top) prefetch(job.a.ptr + top + 16 * threadIdx.x);  // for the search below
         Word words[Share::ITEMS];
 #pragma unroll
         for (int i = 0; i < Share::ITEMS; ++i) words[i] = job.t.values && share.has(i) ? word_at(job.a, share.at(i)) : Word{};
@@ -130,7 +146,8 @@ __global__ void __launch_bounds__(256, BIN_FILL_BLOCKS) fill_bins(Binning<Word> 
             slots[i] = shuffle(slot, leader), places[i] = shuffle(first, leader) + __popc(alike & ((1u << lane_id()) - 1));
         }
         tally.send(job.cursors);
-        share.find_rows(job.a, rows);  // with a barrier
+        share.find_rows(job.a, top, bottom, rows);
+        __syncthreads();  // the totals have arrived
 #pragma unroll
         for (int i = 0; i < Share::ITEMS; ++i) {
             if (!share.has(i)) break;
@@ -242,14 +259,8 @@ __device__ inline void sort_run(const Binning<Word>& job, int first, int last) {
 
 template <typename Word>
 __global__ void __launch_bounds__(BIN_THREADS, BIN_BLOCKS) sort_bins(Binning<Word> job) {
-    __shared__ int ends[2];
     if (__syncthreads_or(*job.refused)) return;
-    if (threadIdx.x < 64) {
-        const int64 work = int64(blockIdx.x + threadIdx.x / 32) * job.span;
-        const int earlier = SearchByWarp()(job.bins + 1u, [&](int n) { return job.starts[n - 1] + (int64(n - 1) << job.shift) < work; });
-        if (lane_id() == 0) ends[threadIdx.x / 32] = earlier;
-    }
-    __syncthreads();
+    const int ends[2] = {job.first_bins[blockIdx.x], job.first_bins[blockIdx.x + 1]};
     // Only the last bin can make too many.
     for (int first = ends[0], last; first < ends[1]; first = last) {
         last = ends[1] - (job.starts[ends[1]] - job.starts[first] > BIN_ROOM);
