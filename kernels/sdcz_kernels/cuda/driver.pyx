@@ -7,7 +7,7 @@ from libc.string cimport memset
 
 cimport sdcz_kernels.cuda.driver_api as cu
 from sdcz_kernels.cuda.driver_api cimport Api, Handle, bound
-from sdcz_kernels.cuda.runtime cimport NO_MAIL, Arguments, Runtime, Shape
+from sdcz_kernels.cuda.runtime cimport MAIL_WORDS, NO_MAIL, Arguments, Runtime, Shape
 from sdcz_kernels.queues cimport HOST
 
 from sdcz_kernels.cuda import cache
@@ -217,12 +217,12 @@ cdef class Driver(Runtime):
             status = api.cuStreamSynchronize(stream)
         return d.leave(before, status, "waiting for the stream")
 
-    cpdef uintptr_t pinned_word(self, int device) except 0:
+    cpdef uintptr_t pinned_words(self, int device) except 0:
         cdef Device d = self.open(device)
         cdef Handle address = 0, before = d.enter()
         cdef int mode = cu.CAPTURE_RELAXED
         api.cuThreadExchangeStreamCaptureMode(&mode)
-        cdef int status = api.cuMemHostAlloc(&address, sizeof(int64_t), cu.HOST_MAPPED)
+        cdef int status = api.cuMemHostAlloc(&address, MAIL_WORDS * sizeof(int64_t), cu.HOST_MAPPED)
         api.cuThreadExchangeStreamCaptureMode(&mode)
         d.leave(before, status, "allocating pinned memory")
         return address

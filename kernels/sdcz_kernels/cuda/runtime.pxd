@@ -35,7 +35,7 @@ cdef class Runtime(Devices):
     cpdef int fill(self, int device, uintptr_t stream, uintptr_t target, unsigned char byte, size_t size) except -1
     cpdef int copy(self, int device, uintptr_t stream, uintptr_t target, uintptr_t source, size_t size) except -1
     cpdef int synchronize(self, int device, uintptr_t stream) except -1
-    cpdef uintptr_t pinned_word(self, int device) except 0
+    cpdef uintptr_t pinned_words(self, int device) except 0
     cpdef int await_word(self, int device, uintptr_t stream, uintptr_t word) except -1
     cpdef int synchronize_device(self, int device) except -1
     cpdef int wait_for(self, int device, uintptr_t stream, uintptr_t producer) except -1
@@ -57,6 +57,7 @@ cdef class Kernel:
 
 cdef enum:
     NO_MAIL = -2
+    MAIL_WORDS = 8
 
 
 cdef int64_t* mailbox(Queue q) except NULL

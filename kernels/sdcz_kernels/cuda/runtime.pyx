@@ -64,9 +64,9 @@ cdef class Runtime(Devices):
     cpdef int synchronize(self, int device, uintptr_t stream) except -1:
         raise NotImplementedError
 
-    cpdef uintptr_t pinned_word(self, int device) except 0:
-        """An int64 on the host that the device can write. It is never freed."""
-        return <uintptr_t>malloc(sizeof(int64_t))
+    cpdef uintptr_t pinned_words(self, int device) except 0:
+        """MAIL_WORDS of int64 on the host that the device can write. They are never freed."""
+        return <uintptr_t>malloc(MAIL_WORDS * sizeof(int64_t))
 
     cpdef int await_word(self, int device, uintptr_t stream, uintptr_t word) except -1:
         """Wait until work on the stream has replaced the NO_MAIL in a pinned word."""
@@ -145,12 +145,8 @@ cdef class DeviceQueue(Queue):
         return 0
 
     cdef int download(self, void* host, const void* source, size_t size) except -1:
-        cdef int64_t* box
-        if size == sizeof(int) and (<uintptr_t>source | <uintptr_t>host) % size == 0:  # this saves about 10 µs
-            box = mailbox(self)
-            FORWARD.run(self, Shape(1, 1, 0), overlapping(pack(source, box), True))
-            (<int*>host)[0] = <int>receive(self, box)
-            return 0
+        if 0 < size <= MAIL_WORDS * sizeof(int) and (<uintptr_t>source | <uintptr_t>host | size) % sizeof(int) == 0:
+            return forward(self, <int*>host, source, size // sizeof(int))
         self.refuse_capture()
         self.copy(host, source, size)
         return self.runtime.synchronize(self.device, self.stream)
@@ -224,7 +220,7 @@ cdef class Kernel:
         return self.launch(q, <Precision>0, 0, shape, packed)
 
 
-cdef Kernel FORWARD = Kernel("forward.cu", "forward_word")
+cdef Kernel FORWARD = Kernel("forward.cu", "forward_words")
 
 
 cdef int64_t* mailbox(Queue q) except NULL:
@@ -232,7 +228,7 @@ cdef int64_t* mailbox(Queue q) except NULL:
     cdef DeviceQueue queue = <DeviceQueue>q
     queue.refuse_capture()
     cdef list idle = queue.runtime.mailboxes.setdefault(q.device, [])
-    cdef int64_t* box = <int64_t*><uintptr_t>(idle.pop() if idle else queue.runtime.pinned_word(q.device))
+    cdef int64_t* box = <int64_t*><uintptr_t>(idle.pop() if idle else queue.runtime.pinned_words(q.device))
     box[0] = NO_MAIL
     return box
 
@@ -244,6 +240,20 @@ cdef int64_t receive(Queue q, int64_t* box) except -2:
     cdef int64_t result = box[0]
     runtime.mailboxes[q.device].append(<uintptr_t>box)
     return result
+
+
+cdef int forward(DeviceQueue q, int* host, const void* source, int count) except -1:
+    """A download through a mailbox, which saves about 10 µs."""
+    cdef int64_t* box = mailbox(q)
+    cdef int i
+    for i in range(1, count):
+        box[i] = NO_MAIL
+    FORWARD.run(q, Shape(1, count, 0), overlapping(pack(source, box), True))
+    for i in range(1, count):
+        q.runtime.await_word(q.device, q.stream, <uintptr_t>(box + i))
+        host[i] = <int>box[i]
+    host[0] = <int>receive(q, box)
+    return 0
 
 
 cdef bint capturing(Queue q) except -1:
