@@ -51,6 +51,8 @@ cdef class CudaFilters(Filters):
     cdef int count_dense(self, Queue q, Precision p, Dense a, Rule rule, int* counts) except -1:
         if a.rows == 0:
             return 0
+        if a.col_stride != 1 and a.cols:  # backwards, which leaves the first columns in the L2 cache for the copy
+            a.data, a.col_stride = <char*>a.data + (a.cols - 1) * a.col_stride * element_size(p), -a.col_stride
         cdef Strips job = cut(q, a, rule)
         cdef bint by_row = job.strips > 1
         if by_row:

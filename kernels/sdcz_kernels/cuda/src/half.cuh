@@ -19,3 +19,4 @@ __device__ inline float real_part(Half a) {
 
 __device__ inline float imag_part(Half) { return 0; }
 __device__ inline float modulus(Half a) { return fabs(real_part(a)); }
+__device__ inline Half load_once(const Half* address) { return {load_once(&address->bits)}; }

@@ -54,9 +54,9 @@ struct Sweep {
     __device__ int own_column() const { return across ? threadIdx.x / 32 : lane_id(); }
     __device__ bool has(int i) const { return inside && own_column() + 32 * i < length; }
 
-    __device__ void load(T (&items)[ITEMS]) const {
+    __device__ void load(T (&items)[ITEMS], bool for_the_last_time) const {
 #pragma unroll
-        for (int i = 0; i < ITEMS; ++i) items[i] = has(i) ? next[i * stride] : T{};
+        for (int i = 0; i < ITEMS; ++i) items[i] = !has(i) ? T{} : for_the_last_time ? load_once(next + i * stride) : next[i * stride];
     }
 
     __device__ void advance() { next += ITEMS * stride, length -= STEP; }
@@ -71,7 +71,7 @@ __global__ void __launch_bounds__(1024, 2) count_strips(Strips<T> job, int* coun
     int count = 0;
     for (; sweep.length > 0; sweep.advance()) {
         T items[Sweep<T>::ITEMS];
-        sweep.load(items);
+        sweep.load(items, false);
 #pragma unroll
         for (int i = 0; i < Sweep<T>::ITEMS; ++i) count += sweep.has(i) && keeps(items[i]);
     }
@@ -99,15 +99,15 @@ __global__ void __launch_bounds__(1024, 2) keep_strips(Strips<T> job, const int*
         if (starts) to += starts[row * job.strips + sweep.strip] - starts[row * job.strips];
     }
     T items[ITEMS];
-    sweep.load(items);
+    sweep.load(items, true);
     for (unsigned index = sweep.column + lane_id() + c.base; sweep.length > 0; index += Sweep<T>::STEP) {
         const int length = sweep.length;
         __syncthreads();  // the step before may still be reading
 #pragma unroll
         for (int i = 0; i < ITEMS; ++i) turned[sweep.own_row()][sweep.own_column() + 32 * i] = items[i];
-        __syncthreads();
         sweep.advance();
-        sweep.load(items);  // in flight while this step is written
+        sweep.load(items, true);  // in flight while this step is written
+        __syncthreads();
 #pragma unroll
         for (int i = 0; i < ITEMS; ++i) {
             const T value = turned[threadIdx.x / 32][lane_id() + 32 * i];
