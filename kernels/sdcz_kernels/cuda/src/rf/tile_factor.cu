@@ -139,7 +139,6 @@ struct Workspace {
     Square squares[SQUARES];
     Elimination results[2];
     Tile tiles[SQUARES];
-    unsigned drawn;
 };
 
 __global__ void __launch_bounds__(32 * RF_CREW_WARPS, RF_CREW_BLOCKS)
@@ -147,17 +146,12 @@ factor_tiles(Tiling t, Crews plan, int members, const double* given, int given_c
              unsigned* ticket, unsigned* flagged) {
     __shared__ Workspace space;
     const int warp = uniform(threadIdx.x / 32), outer = lane_id() % SIDE;
-    const bool draws = threadIdx.x == blockDim.x - 1;
     const double least = max(threshold.zero, Pivot::LEAST);
     admit_later();
     if (threadIdx.x < SIDE) space.results[1].pivots[outer] = make_double2(1, 1);
     await_earlier();
-    unsigned next = draws ? atomicAdd(ticket, 1u) : 0;
     while (true) {
-        __syncthreads();  // the last crew is done, and every warp has left the barriers of its rounds
-        if (draws) space.drawn = next + 1;
-        __syncthreads();
-        const unsigned drawn = uniform(space.drawn), own = members > 1 ? drawn / members : drawn, member = drawn - own * members;
+        const unsigned drawn = uniform(draw(ticket)), own = members > 1 ? drawn / members : drawn, member = drawn - own * members;
         if (own >= plan.count) return;
         Value* cells = reinterpret_cast<Value*>(uniform(reinterpret_cast<uint64>(all_cells + int64(member) * t.cells)));
         const Crew& crew = plan.crews[own];
@@ -182,7 +176,6 @@ factor_tiles(Tiling t, Crews plan, int members, const double* given, int given_c
             lead(space.squares, seat.parts, pivots, space.results);
             __syncwarp();  // its results are written
         } else {
-            if (draws) next = atomicAdd(ticket, 1u);
             follow(space.squares, seat, pivots, space.results, least, tile, cells);
         }
         const unsigned unusual = __ballot_sync(WARP, lane_id() < pivots && !is_ordinary(space.results[0].pivots[outer].x, least));
