@@ -64,6 +64,12 @@ __device__ inline Real<T> modulus(T a) {
     else return fabs(a);
 }
 
+// The size by which pivots are chosen.
+template <typename T> __device__ inline Real<T> taxicab(T a) {
+    if constexpr (Traits<T>::complex) return fabs(a.re) + fabs(a.im);
+    else return fabs(a);
+}
+
 // *target = sum + beta *target, which is not read when beta is 0.
 template <typename T>
 __device__ inline void blend(T* target, T sum, T beta) {

@@ -15,16 +15,12 @@ struct Bands {
 
 template <typename T> __device__ inline T times(T a, T b) { return multiply_add(a, b, T{}); }
 template <typename T> __device__ inline T less_product(T c, T a, T b) { return multiply_add(-a, b, c); }
-template <typename T> __device__ inline Real<T> pivot_size(T a) {
-    if constexpr (Traits<T>::complex) return fabs(a.re) + fabs(a.im);
-    else return fabs(a);
-}
 
 template <typename R> __device__ inline R inverse(R a) { return 1 / a; }
 
 template <typename R>
 __device__ inline Complex<R> inverse(Complex<R> a) {
-    const R scale = 1 / pivot_size(a), re = a.re * scale, im = a.im * scale;
+    const R scale = 1 / taxicab(a), re = a.re * scale, im = a.im * scale;
     const R factor = scale / fma(re, re, im * im);
     return {re * factor, -im * factor};
 }
@@ -36,7 +32,7 @@ __device__ inline void eliminate(T (&w)[Rows][Columns], int k, bool pivoting = t
 #pragma unroll Unroll
     for (int i = 1; i < Rows; ++i) {
         if (i <= k) continue;
-        const bool larger = pivoting && pivot_size(w[i][k]) > pivot_size(w[k][k]);
+        const bool larger = pivoting && taxicab(w[i][k]) > taxicab(w[k][k]);
 #pragma unroll
         for (int j = 0; j < Columns; ++j) {
             if (j < k) continue;

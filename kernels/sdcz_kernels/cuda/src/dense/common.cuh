@@ -10,11 +10,6 @@ template <typename R> constexpr R INVERSE_EPSILON = R(sizeof(R) == 4 ? 0x1p23 : 
 // The columns that a blocked algorithm takes at a time: a row of them fits in 64 registers.
 template <typename T> constexpr int PANEL = sizeof(T) == 16 ? 16 : 32;
 
-template <typename T> __device__ inline Real<T> taxicab(T a) {
-    if constexpr (Traits<T>::complex) return fabs(a.re) + fabs(a.im);
-    else return fabs(a);
-}
-
 // The power of two at or below a positive number, kept where it and its reciprocal are normal.
 template <typename R>
 __device__ inline R binade(R a) {

@@ -17,10 +17,22 @@ struct Tiny {
         for (int i = 0; i < 4; ++i) of[i % 2][i / 2] = i % 2 < rows && i / 2 < cols ? data[i % 2 + i / 2 * ld] : make<T>(i % 3 == 0);
     }
 
-    __device__ void store() const {
+    // The whole warp calls it. Adjacent lanes write adjacent elements, since parts of sectors are slow to write.
+    __device__ void store(bool wanted) const {
+        if (rows * cols == 1) {
+            if (wanted) *data = of[0][0];
+            return;
+        }
+        __shared__ T staged[4][256 + 4];
 #pragma unroll
-        for (int i = 0; i < 4; ++i)
-            if (i % 2 < rows && i / 2 < cols) data[i % 2 + i / 2 * ld] = of[i % 2][i / 2];
+        for (int i = 0; i < 4; ++i) staged[i][threadIdx.x] = of[i % 2][i / 2];
+        __syncwarp();
+        const int i = lane_id() % 2, j = lane_id() / 2 % 2;
+#pragma unroll
+        for (int owner = lane_id() / 4, turn = 0; turn < 4; ++turn, owner += 8) {
+            T* target = reinterpret_cast<T*>(shuffle(wanted ? reinterpret_cast<uint64>(data) : 0, owner));
+            if (target && i < rows && j < cols) target[i + j * ld] = staged[lane_id() % 4][threadIdx.x - lane_id() + owner];
+        }
     }
 };
 
@@ -32,17 +44,20 @@ __device__ inline void exchange_if(bool wanted, T& a, T& b) {
 
 template <typename T>
 __global__ void factor_tiny(Matrices<T> all, Batch<int> pivots, int* info, int count) {
-    const int64 member = thread_id();
-    if (member >= count) return;
+    const int64 member = min(thread_id(), int64(count) - 1);
     Tiny<T> a(all, member);
-    const bool swaps = a.rows > 1 && claim_of(a.of[1][0], 1, 0, pivots.first).beats(claim_of(a.of[0][0], 0, 0, pivots.first));
-    exchange_if(swaps, a.of[0][0], a.of[1][0]), exchange_if(swaps, a.of[0][1], a.of[1][1]);
-    int first_zero = 0;
-    a.of[1][0] = accept_pivot(a.of[0][0], 0, first_zero).times(a.of[1][0]);
-    a.of[1][1] = multiply_add(-a.of[1][0], a.of[0][1], a.of[1][1]);
     const bool square = a.rows > 1 && a.cols > 1;
-    if (square) accept_pivot(a.of[1][1], 1, first_zero);
-    a.store();
+    bool swaps = false;
+    int first_zero = is_zero(a.of[0][0]);
+    if (a.rows > 1) {
+        swaps = claim_of(a.of[1][0], 1, 0, pivots.first).beats(claim_of(a.of[0][0], 0, 0, pivots.first));
+        exchange_if(swaps, a.of[0][0], a.of[1][0]), exchange_if(swaps, a.of[0][1], a.of[1][1]);
+        a.of[1][0] = accept_pivot(a.of[0][0], 0, first_zero = 0).times(a.of[1][0]);
+        a.of[1][1] = multiply_add(-a.of[1][0], a.of[0][1], a.of[1][1]);
+        if (square) accept_pivot(a.of[1][1], 1, first_zero);
+        a.store(thread_id() < count);
+    }
+    if (thread_id() >= count) return;
     info[member] = first_zero;
     if (pivots.first) pivots[member][0] = 1 + swaps;
     if (pivots.first && square) pivots[member][1] = 2;
@@ -51,16 +66,15 @@ __global__ void factor_tiny(Matrices<T> all, Batch<int> pivots, int* info, int c
 // As in inverse.cu, each row solves x L U = e_i, and a matrix with a zero on its diagonal is left as it is.
 template <typename T>
 __global__ void invert_tiny(Matrices<T> all, Batch<int> pivots, int* info, int count) {
-    const int64 member = thread_id();
-    if (member >= count) return;
+    const int64 member = min(thread_id(), int64(count) - 1);
     Tiny<T> a(all, member);
     const bool square = a.rows > 1, swapped = square && swap_of(pivots, member, 0, 2) == swap_of(pivots, member, 1, 2);
-    const int first_zero = info[member] = is_zero(a.of[0][0]) ? 1 : is_zero(a.of[1][1]) ? 2 : 0;
-    if (first_zero) return;
+    const int first_zero = is_zero(a.of[0][0]) ? 1 : is_zero(a.of[1][1]) ? 2 : 0;
+    if (thread_id() < count) info[member] = first_zero;
     const T below = a.of[1][0], first = reciprocal(a.of[0][0]).times(make<T>(1));
     const Reciprocal<T> second = reciprocal(a.of[1][1]);
     a.of[0][1] = second.times(-first * a.of[0][1]), a.of[1][1] = second.times(make<T>(1));
     a.of[0][0] = square ? multiply_add(-a.of[0][1], below, first) : first, a.of[1][0] = -a.of[1][1] * below;
     exchange_if(swapped, a.of[0][0], a.of[0][1]), exchange_if(swapped, a.of[1][0], a.of[1][1]);
-    a.store();
+    a.store(thread_id() < count && !first_zero);
 }
