@@ -32,6 +32,7 @@ from tests.support.library import (
 from tests.support.matrices import csr, poisson, random_csr, row_of_entries, shuffle_rows, skewed_csr, with_values
 from tests.support.numbers import D, S, Z
 from tests.support.products import check_csrmm, check_csrmv, check_gemmi
+from tests.support.tuning import tuned
 
 each_type = pytest.mark.parametrize("kind", MATRIX_TYPES, ids=lambda kind: kind.name.split("_")[-1])
 
@@ -100,6 +101,8 @@ def test_every_dense_width(lib, rng, n):
     for pad, beta, mode in [(0, 0, 0), (3, 1.5, 1)]:
         lib.set_mode(mode)
         check_csrmm(lib, rng, a, n, beta=beta, pad=pad)
+        with tuned(product_vector_terms=0):
+            check_csrmm(lib, rng, a, n, beta=beta, pad=pad)
         check_csrmm(lib, rng, a, n, N, T, beta=beta, pad=pad)
         check_csrmm(lib, rng, a, n, H, beta=beta, pad=pad)
         check_gemmi(lib, rng, a, n, beta)

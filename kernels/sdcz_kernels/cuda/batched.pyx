@@ -6,9 +6,9 @@ from libc.string cimport memcpy
 
 from sdcz_kernels.batched cimport Batched
 from sdcz_kernels.batches cimport Matrices
-from sdcz_kernels.cuda.runtime cimport Kernel, Runtime, Shape, ceil_div, cover, pack
+from sdcz_kernels.cuda.runtime cimport Kernel, Shape, capturing, ceil_div, cover, pack
 from sdcz_kernels.cuda.sizes cimport power_of_two
-from sdcz_kernels.queues cimport Queue, cuda_devices
+from sdcz_kernels.queues cimport Queue
 from sdcz_kernels.views cimport ADJOINT, PLAIN, Operation, Precision, Scalar, element_size
 
 from sdcz_kernels.cuda.tuning import TUNING
@@ -29,6 +29,11 @@ cdef inline int thread_elements(Precision p) except -1:
     return <int>TUNING.STREAM_BYTES // element_size(p)
 
 
+cdef Shape sets_of(int lanes, int64_t count) except *:
+    cdef int threads = max(lanes, <int>TUNING.gemv_least_threads)
+    return Shape(ceil_div(count * lanes, threads), threads, 0)
+
+
 cdef class CudaBatched(Batched):
     cdef int multiply(
         self, Queue q, Precision p, Operation op, Scalar alpha, Matrices a, Matrices x, Scalar beta, Matrices y,
@@ -40,15 +45,16 @@ cdef class CudaBatched(Batched):
         if op != PLAIN:
             lanes = power_of_two(packs, TUNING.gemv_least_lanes)
             lanes = max(lanes, power_of_two(ceil_div(packs, TUNING.gemv_thread_packs), 32))
+            lanes = max(lanes, power_of_two(ceil_div(packs, TUNING.gemv_warp_packs), threads))
             tiles = ceil_div(a.cols, TUNING.GEMV_DOTS)
             total = <int64_t>tiles * count
-            shape = Shape(ceil_div(total * lanes, threads), threads, 0)
+            shape = sets_of(lanes, total)
             return GEMV_TRANSPOSED.launch(q, p, 0, shape, pack(alpha, a, conjugated, x, beta, y, total, tiles, lanes))
         lanes = power_of_two(packs, TUNING.gemv_lanes)
         tiles = ceil_div(packs, lanes)
         total = <int64_t>tiles * count
         slices = power_of_two(a.cols // <int>TUNING.gemv_thread_columns, threads // lanes)
-        shape = Shape(ceil_div(total * lanes * slices, threads), threads, 0)
+        shape = sets_of(lanes * slices, total)
         return GEMV.launch(q, p, 0, shape, pack(alpha, a, x, beta, y, total, tiles, lanes, slices))
 
     cdef int add_outer_product(
@@ -76,7 +82,7 @@ cdef class CudaBatched(Batched):
         return SWAP.launch(q, p, 0, cover(total), pack(a, a_drop, b, b_drop, size, total, tiles, blocks))
 
     cdef int stage(self, Queue q, void* target, const void* host, size_t size) except -1:
-        if not (<Runtime>cuda_devices()).capturing(q.device, q.stream):
+        if not capturing(q):
             return q.upload(target, host, size)
         cdef Words words
         cdef size_t done = 0

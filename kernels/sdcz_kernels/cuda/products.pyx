@@ -5,7 +5,7 @@ from libc.limits cimport INT_MAX, INT_MIN
 from libc.stdint cimport int64_t
 
 from sdcz_kernels.cuda.runtime cimport Kernel, ceil_div, pack, streaming
-from sdcz_kernels.cuda.tiling cimport Action, Sweep
+from sdcz_kernels.cuda.tiling cimport Action, Sweep, is_small
 from sdcz_kernels.products cimport Product, Products
 from sdcz_kernels.queues cimport Block, Queue
 from sdcz_kernels.views cimport (
@@ -88,8 +88,11 @@ cdef bint has_rows_of_words(Precision p, Dense b) noexcept:
 
 cdef int gather(Queue q, Precision p, const Sweep* job) except -1:
     cdef bint full = is_full(job)
-    if full and not (job.conjugate_a or job.conjugate_b) and job.c.cols == 1 and job.b.row_stride == 1:
-        return GATHER_VECTOR.sweep(q, p, job, 1, 1, element_size(p))
+    cdef int64_t terms = (<int64_t>job.a.nnz + job.a.rows) * job.c.cols
+    cdef bint tiny = terms <= TUNING.product_vector_terms and element_size(p) <= 8 and is_small(&job.a)
+    cdef bint by_vectors = job.c.cols == 1 or tiny
+    if full and by_vectors and not (job.conjugate_a or job.conjugate_b) and job.b.row_stride == 1:
+        return GATHER_VECTOR.sweep(q, p, job, job.c.cols, 1, element_size(p))
 
     cdef bint large = full and job.b.cols >= ROW_PANEL // 4 and job.a.nnz >= TUNING.product_pack_entries
     cdef bint by_rows = large and has_rows_of_words(p, job.b)

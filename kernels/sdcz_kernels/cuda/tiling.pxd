@@ -29,6 +29,9 @@ cdef struct Tiling:
     int parts
 
 
+cdef bint is_small(const Csr* a) except -1
+
+
 cdef class Action:
     cdef Kernel kernel
     cdef bint always_cut, follows_rescale

@@ -24,6 +24,11 @@ cdef Tiling size_tiles(Queue q, Precision p, const Csr* a, int panels) except *:
     return Tiling(NULL, NULL, NULL, ceil_div(steps, span), span, slack, panels, 0)
 
 
+cdef bint is_small(const Csr* a) except -1:
+    """Whether its blocks search for their own tiles."""
+    return a.nnz <= TUNING.product_split_entries and min(a.nnz, a.cols) <= TUNING.product_split_columns
+
+
 cdef class Action:
     """`always_cut` spares the instances for small matrices, where an Action has no use for their speed. One that
     `follows_rescale` starts while the kernel that scales c is still running."""
@@ -41,8 +46,7 @@ cdef class Action:
             return 0
         cdef Tiling tiling = size_tiles(q, p, a, panels)
         cdef Shape shape = Shape(<int64_t>tiling.tiles * panels, TUNING.PRODUCT_THREADS, 0)
-        cdef bint small = a.nnz <= TUNING.product_split_entries and min(a.nnz, a.cols) <= TUNING.product_split_columns
-        if small and not self.always_cut:
+        if is_small(a) and not self.always_cut:
             tiling.slack = INT_MAX if across else 0  # without a launch to prepare for it, no sum can be joined
             return self.kernel.launch(q, p, 1, shape, overlapping(pack(part, tiling), self.follows_rescale))
 

@@ -26,6 +26,7 @@ class Tuning:
     product_search_bits = 3  # 2^this lanes search for each cut
     product_split_entries = 1 << 19  # below this a second launch costs more than the longest row could,
     product_split_columns = 1 << 15  # unless rows can be longer than this
+    product_vector_terms = 1 << 20  # up to here, each column of a narrow type is a product with a vector
     product_pack_entries = 1 << 20  # a smaller product does not repay a launch to pack B
     product_pack_reuse = 10  # entries to a row of B from which packing pays whatever the pattern
     product_pack_bytes = 1 << 24  # a smaller B stays in the L2 cache however it is read
@@ -138,6 +139,8 @@ class Tuning:
     STREAM_BYTES = 32  # of each array in flight in a thread
     gemv_thread_columns = 16
     gemv_lanes = 16
+    gemv_least_threads = 128  # in a block; more only where they share rows or columns
+    gemv_warp_packs = 4  # to a lane; a longer column gets several warps
     gemv_thread_packs = 2  # of a column, when transposed,
     gemv_least_lanes = 4  # if that leaves this many lanes on it
 
@@ -188,7 +191,7 @@ class Tuning:
     strip_least_width = 1024
     SUM_ITEMS = 15  # odd, so that the threads' walks start in different banks
     sum_least_items = 3  # for a sum too small to fill the device
-    SUM_BLOCKS = 6
+    SUM_BLOCKS = 5  # 6 would spill
     GEMM_STAGED = 16  # entries of a thread's row that are written out together
     GEMM_THREAD_BLOCKS = 6
     GEMM_THREAD_PRODUCTS = 192  # a row with more gets a warp

@@ -1,7 +1,7 @@
 // y = alpha op(A) x + beta y for each member, with its own alpha and beta. y is not read where beta is 0.
 //
 // Work:  `lanes` adjacent threads run down a column, 16 bytes to a thread; A is read once.
-// Needs: unit row stride; blocks of GEMV_THREADS threads; `lanes` and `slices` powers of two.
+// Needs: unit row stride; blocks of up to GEMV_THREADS threads; `lanes` and `slices` powers of two.
 // Bits:  the same on every run; sums follow a fixed tree.
 #include "dense/common.cuh"
 #include "dense/factors.cuh"
@@ -75,7 +75,7 @@ __global__ void __launch_bounds__(GEMV_THREADS)
         if (row + e < all.rows) blend(&y(row + e, 0), scale * sums.at[e], keep);
 }
 
-// A set of at most 32 lanes takes a tile of GEMV_DOTS columns.
+// A set of lanes takes a tile of GEMV_DOTS columns.
 template <typename T>
 __global__ void __launch_bounds__(GEMV_THREADS, GEMV_DOT_BLOCKS)
     gemv_transposed(Factors<T> alpha, Matrices<T> all, int conjugated, Matrices<T> xs, Factors<T> beta, Matrices<T> ys, int64 total, int tiles, int lanes) {
@@ -97,13 +97,21 @@ __global__ void __launch_bounds__(GEMV_THREADS, GEMV_DOT_BLOCKS)
             for (int c = 0; c < GEMV_DOTS; ++c) sums[c] = multiply_add(packs[c].at[e], factor, sums[c]);
         }
     }
-    for (int distance = lanes / 2; distance; distance /= 2)
+    for (int distance = min(lanes, 32) / 2; distance; distance /= 2)
 #pragma unroll
         for (int c = 0; c < GEMV_DOTS; ++c) sums[c] += shuffle_xor(sums[c], distance);
+    __shared__ T of_warp[GEMV_THREADS / 32][GEMV_DOTS];
+    if (lanes > 32) {
+#pragma unroll
+        for (int c = 0; c < GEMV_DOTS; ++c)
+            if (lane_id() == 0) of_warp[threadIdx.x / 32][c] = sums[c];
+        __syncthreads();
+    }
     for (int own = lane; own < left; own += lanes) {
         T sum = sums[0];
 #pragma unroll
         for (int c = 1; c < GEMV_DOTS; ++c) sum = c == own ? sums[c] : sum;
+        for (int warp = 1; warp < lanes / 32; ++warp) sum += of_warp[threadIdx.x / 32 + warp][own];
         blend(&y(column + own, 0), scale * conjugate(sum, conjugated), keep);
     }
 }

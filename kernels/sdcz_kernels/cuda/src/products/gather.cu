@@ -1,7 +1,7 @@
 // c = alpha a b + beta c for a CSR matrix a, as Actions of tiles.cuh. The bits repeat.
 #include "products/sweep.cuh"
 
-// The plain product of a full matrix with one contiguous vector. It stages the terms, so the walk only adds.
+// The plain product of a full matrix with contiguous vectors, of which a large matrix takes one. It stages the terms, so the walk only adds.
 template <typename T>
 struct GatherVector : Walker {
     using Job = Sweep<T>;
@@ -9,8 +9,9 @@ struct GatherVector : Walker {
     static constexpr int blocks = sizeof(T) > 8 ? PRODUCT_WIDE_BLOCKS : sizeof(T) > 4 ? PRODUCT_BLOCKS : PRODUCT_NARROW_BLOCKS;
     static constexpr bool one_panel = true;
     const Job& job;
+    const int panel;
 
-    __device__ GatherVector(const Job& job, int) : job(job) {}
+    __device__ GatherVector(const Job& job, int panel) : job(job), panel(panel) {}
 
     __device__ static T* terms() {
         __shared__ T staged[PRODUCT_THREADS * ITEMS<T>];
@@ -18,7 +19,7 @@ struct GatherVector : Walker {
     }
 
     __device__ void stage(int first, int count) {
-        load_pass(job.a, first, count, [&](int column) { return job.b.data[column]; },
+        load_pass(job.a, first, count, [&](int column) { return (job.b.data + panel * job.b.col_stride)[column]; },
                   [](int k, T element, T value) { terms()[k] = value * element; });
     }
 
@@ -26,7 +27,7 @@ struct GatherVector : Walker {
         const T term = terms()[k];
         if (live) sum.of[0] += term;
     }
-    __device__ void finish(int row, Sum sum) { blend(&job.c(row, 0), job.alpha.get() * sum.of[0], job.beta.get()); }
+    __device__ void finish(int row, Sum sum) { blend(&job.c(row, panel), job.alpha.get() * sum.of[0], job.beta.get()); }
 };
 
 // A lane sums `Width` adjacent columns. To conjugate b, it conjugates a and then the sum.
