@@ -145,7 +145,7 @@ def test_products_whose_rows_are_cut(lib, rng, span, reuse):
 @pytest.mark.parametrize("pattern", PATTERNS)
 def test_systems_in_the_shapes_of_large_problems(double, rng, pattern):
     a = dominant(rng, D, PATTERNS[pattern](rng), hermitian=True)
-    with tuned(**WIDE, least_resident_blocks=1, factor_lookahead=1):
+    with tuned(**WIDE, least_resident_threads=1, factor_lookahead=1):
         System(double, "csrsm", shuffle_rows(rng, a), T).check_solve(rng)
         System(double, "csrilu02", a).check_factor()
         System(double, "csric02", a).check_factor()

@@ -26,5 +26,6 @@ cdef class Cells:
 
 cdef int64_t resident_blocks(Queue q, int64_t blocks, int64_t levels, int lookahead, int threads) except -1:
     """How many blocks to launch for `blocks` tickets: those for a few levels, and no more than can run at once."""
-    cdef int64_t wanted = max((ceil_div(blocks, max(levels, 1)) + 1) * lookahead, <int64_t>TUNING.least_resident_blocks)
+    cdef int64_t least = ceil_div(TUNING.least_resident_threads, threads)
+    cdef int64_t wanted = max((ceil_div(blocks, max(levels, 1)) + 1) * lookahead, least)
     return min(blocks, wanted, <int64_t>multiprocessors(q) * (2048 // threads))

@@ -32,11 +32,11 @@ class Tuning:
     product_pack_bytes = 1 << 24  # a smaller B stays in the L2 cache however it is read
 
     # Kernels whose rows wait for each other
-    least_resident_blocks = 132  # even if levels are narrow, so that the loads of later ones are done in time
+    least_resident_threads = 132 * 128  # even if levels are narrow, so that the loads of later ones are done in time
 
     # Finding levels
-    LEVEL_THREADS = 256
-    LEVEL_BLOCKS = 8
+    LEVEL_THREADS = 512
+    LEVEL_BLOCKS = 4
     LEVEL_BATCH = 4  # dependencies that a thread polls at once
 
     # Triangular solves
@@ -48,8 +48,8 @@ class Tuning:
     solve_panel = 32  # right-hand sides in one launch
 
     # Incomplete factorizations
-    FACTOR_THREADS = 128
-    FACTOR_BLOCKS = 6  # 8 would spill
+    FACTOR_THREADS = 32  # so that no warp waits for a slower one; 128 takes up to 23% longer
+    FACTOR_BLOCKS = 24  # 32 would spill
     FACTOR_BATCH = 4  # pieces of earlier rows that are loaded at once
     factor_level_threads = 4096  # rows get more lanes than they need while a level stays below this
     factor_lookahead = 8
