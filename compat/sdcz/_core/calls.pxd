@@ -8,6 +8,9 @@ from sdcz._core.spans cimport Span
 from sdcz_kernels.queues cimport Block, Queue
 from sdcz_kernels.views cimport Array, Dense, Precision, Scalar
 
+cdef extern from "Python.h":
+    PyObject* borrowed_item "PyTuple_GET_ITEM"(PyObject* items, Py_ssize_t position)
+
 
 # One argument as C would pass it, with what else its caller knew. All zeros is a NULL pointer.
 cdef struct Argument:
@@ -87,3 +90,9 @@ cdef class Call:
 
 
 cdef str place_name(int device)
+
+
+# The Parameter at a position, for the path of every call. Python 3.12 raises a count of references in 32 bits and lowers
+# it in 64, which stalls the processor for longer than most checks take.
+cdef inline PyObject* borrowed_parameter(Call call, int position) noexcept:
+    return borrowed_item(<PyObject*>call.spelling.routine.parameters, position)

@@ -4,7 +4,6 @@ Nothing here sees a Python array, so any front end that fills the arguments gets
 """
 
 cimport cython
-from cpython.tuple cimport PyTuple_GET_ITEM
 from libc.stdint cimport INT32_MAX, INT32_MIN, int32_t
 from libc.string cimport memcpy, strchr
 
@@ -61,10 +60,10 @@ cdef Scalar read_scalar(const void* host, Element element) noexcept:
 @cython.freelist(4)
 cdef class Call:
     cdef Parameter parameter(self, int position):
-        return <Parameter>self.spelling.routine.parameters[position]
+        return <Parameter>borrowed_parameter(self, position)
 
     cdef Element element(self, int position) noexcept:
-        cdef PyObject* parameter = PyTuple_GET_ITEM(self.spelling.routine.parameters, position)  # borrowing is faster
+        cdef PyObject* parameter = borrowed_parameter(self, position)
         if (<Parameter>parameter).typing != TAGGED:
             return (<Parameter>parameter).element(self.precision)
         cdef int precision = tagged_precision(self.arguments[position + 1].integer)
@@ -111,7 +110,7 @@ cdef class Call:
         cdef int64_t value = self.arguments[position].integer
         if value not in parameter.members:
             raise Refusal(position, f"must be a member of {parameter.types[0].__name__}, got {value}")
-        if position and self.parameter(position - 1).typing == TAGGED and tagged_precision(value) < 0:
+        if position and (<Parameter>borrowed_parameter(self, position - 1)).typing == TAGGED and tagged_precision(value) < 0:
             taken = "CUDA_R_16F, CUDA_R_32F, CUDA_R_64F, CUDA_C_32F or CUDA_C_64F"
             raise Refusal(position, f"must be {taken}, got {parameter.types[0](value).name}")
         return value

@@ -13,7 +13,7 @@ from libc.stdint cimport INT64_MAX, int64_t, uintptr_t
 
 cimport sdcz._core.signatures as signatures
 from sdcz._core.batches cimport Extent, Members
-from sdcz._core.calls cimport Argument, place_name
+from sdcz._core.calls cimport Argument, borrowed_parameter, place_name
 from sdcz._core.elements cimport Element, element_name, precision_of, same_element
 from sdcz._core.layouts cimport Layout, bytes_before, describe, first_member
 from sdcz._core.objects cimport NOWHERE, Stream
@@ -45,11 +45,11 @@ cdef inline bint is_plain_int(Parameter parameter, PyObject* given, Argument* ar
 cdef int convert_arguments(Call call, tuple given) except -1:
     cdef int position = 0
     cdef bint backwards = False
-    cdef PyObject* parameter  # borrowed, since counting references would cost as much as converting
+    cdef PyObject* parameter
     call.device = call.fallback = NOWHERE
     try:
         for position in range(call.count):
-            parameter = PyTuple_GET_ITEM(call.spelling.routine.parameters, position)
+            parameter = borrowed_parameter(call, position)
             if is_plain_int(<Parameter>parameter, PyTuple_GET_ITEM(given, position), &call.arguments[position]):
                 continue
             if (<Parameter>parameter).typing == signatures.TAGGED:  # its type comes first
@@ -363,7 +363,7 @@ cdef int place_data(Call call) except -1:
         argument = &call.arguments[position]
         if argument.data == NULL and argument.device == NOWHERE:  # most arguments, and quicker to tell
             continue
-        if not is_data(<Parameter>call.spelling.routine.parameters[position]):
+        if not is_data(<Parameter>borrowed_parameter(call, position)):
             continue
         if argument.data == NULL or (argument.device == HOST and call.spelling.routine.library.copies_host_arrays):
             call.fallback = max(call.fallback, argument.device)

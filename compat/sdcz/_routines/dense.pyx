@@ -4,7 +4,7 @@ from libc.stdint cimport uintptr_t
 
 from sdcz_kernels.batched cimport batched
 from sdcz_kernels.batches cimport Batch, evenly_spaced, transposes, vectors
-from sdcz_kernels.dense cimport dense
+from sdcz_kernels.dense cimport DenseSolvers, dense
 from sdcz_kernels.queues cimport HOST, Queue
 from sdcz_kernels.views cimport PLAIN, REAL32, TRANSPOSE, Operation
 
@@ -22,15 +22,15 @@ cdef inline Batch pivots_of(Array ipiv, int64_t stride) noexcept:
     return evenly_spaced(ipiv.data, stride * <int64_t>sizeof(int))
 
 
-cdef Queue checked_queue(Call call, Batch pivots, int n, int count):
-    cdef Queue q = call.queue()
+cdef DenseSolvers checked_solvers(Call call, Queue q, Batch pivots, int n, int count):
+    cdef DenseSolvers solvers = dense(q)
     cdef int64_t bad = -1
     if pivots.first != NULL and (call.check or q.device == HOST):
-        bad = dense(q).find_bad_pivot(q, pivots, n, count)
+        bad = solvers.find_bad_pivot(q, pivots, n, count)
     if bad >= 0:
         place = f"step {bad % n + 1} of matrix {bad // n}"
         raise BadData(<uintptr_t>pivots.first, f"holds a row outside 1..{n} for {place}")
-    return q
+    return solvers
 
 
 cdef inline int clear(Call call, void* info, int count) except -1:
@@ -49,8 +49,9 @@ cdef int factor_one(Call call, Dense a, Array ipiv, Output info) except -1:
 cdef int solve_one(Call call, int trans, Dense a, Array ipiv, Dense b) except -1:
     if b.rows == 0 or b.cols == 0:
         return 0
-    cdef Queue q = checked_queue(call, pivots_of(ipiv, 0), a.rows, 1)
-    return dense(q).solve_one(q, call.precision, operation(trans), a, <int*>ipiv.data, b)
+    cdef Queue q = call.queue()
+    cdef DenseSolvers solvers = checked_solvers(call, q, pivots_of(ipiv, 0), a.rows, 1)
+    return solvers.solve_one(q, call.precision, operation(trans), a, <int*>ipiv.data, b)
 
 
 cdef int factor(Call call, Matrices a, Array ipiv, int64_t stride, Array info, int count) except -1:
@@ -70,15 +71,17 @@ cdef int factor(Call call, Matrices a, Array ipiv, int64_t stride, Array info, i
 cdef int solve(Call call, int trans, Matrices a, Array ipiv, int64_t stride, Matrices b, int count) except -1:
     if b.rows == 0 or b.cols == 0 or count == 0:
         return 0
-    cdef Queue q = checked_queue(call, pivots_of(ipiv, stride), a.rows, count)
-    return dense(q).solve(q, call.precision, operation(trans), a, pivots_of(ipiv, stride), b, count)
+    cdef Queue q = call.queue()
+    cdef DenseSolvers solvers = checked_solvers(call, q, pivots_of(ipiv, stride), a.rows, count)
+    return solvers.solve(q, call.precision, operation(trans), a, pivots_of(ipiv, stride), b, count)
 
 
 cdef int invert(Call call, Matrices a, Array ipiv, int64_t stride, Array info, int count) except -1:
     if a.rows == 0 or count == 0:
         return clear(call, info.data, count)
-    cdef Queue q = checked_queue(call, pivots_of(ipiv, stride), a.rows, count)
-    return dense(q).invert(q, call.precision, a, pivots_of(ipiv, stride), <int*>info.data, count)
+    cdef Queue q = call.queue()
+    cdef DenseSolvers solvers = checked_solvers(call, q, pivots_of(ipiv, stride), a.rows, count)
+    return solvers.invert(q, call.precision, a, pivots_of(ipiv, stride), <int*>info.data, count)
 
 
 cdef int least_squares(Call call, int trans, Matrices a, Matrices b, Array info, int count) except -1:

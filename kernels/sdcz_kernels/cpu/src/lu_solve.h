@@ -117,8 +117,11 @@ struct Solve : Strips<T, Bytes> {
         const bool few = b.cols < FEW;
         const Reciprocal<T>* divisors = few ? nullptr : Base::divisors_of(a, work + HEIGHT * n);
         if (!job.transposed) swap_rows(b, job.pivots.pivots(member), false);
-        for (Index j = 0; few && j < b.cols; ++j)
-            for (int pass = 0; pass < 2; ++pass) substitute<Bytes>(a, pass != job.transposed, job.transposed, job.conjugated, &b(0, j));
+        const auto substitute_both = [&](bool transposed, T* x) {
+            substitute<Bytes>(a, transposed, transposed, transposed && job.conjugated, x);
+            substitute<Bytes>(a, !transposed, transposed, transposed && job.conjugated, x);
+        };
+        for (Index j = 0; few && j < b.cols; ++j) job.transposed ? substitute_both(true, &b(0, j)) : substitute_both(false, &b(0, j));
         for (Index first = 0; !few && first < b.cols; first += HEIGHT) {
             const Index sides = std::min<Index>(HEIGHT, b.cols - first);
             const Matrix<T> given = {&b(0, first), n, sides, 1, b.col_stride}, strip = {work, n, sides, HEIGHT, 1};
