@@ -123,6 +123,12 @@ def test_large_products(lib, rng, shape):
 
 
 @pytest.mark.large
+@pytest.mark.parametrize("base", [0, 1])
+def test_a_long_vector_that_is_read_at_random(lib, rng, base):
+    check_csrmv(lib, rng, random_csr(rng, lib.precision, (200, 1_100_000), 6), base=base)
+
+
+@pytest.mark.large
 def test_more_dense_columns_than_a_grid_dimension_holds(double, rng):
     a = random_csr(rng, D, (3, 4), 2)
     check_csrmm(double, rng, a, 70_000)

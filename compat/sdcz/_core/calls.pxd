@@ -92,7 +92,7 @@ cdef class Call:
 cdef str place_name(int device)
 
 
-# The Parameter at a position, for the path of every call. Python 3.12 raises a count of references in 32 bits and lowers
-# it in 64, which stalls the processor for longer than most checks take.
+# The Parameter at a position, for the path of every call. Python 3.12 raises a count of references in 32 bits and
+# lowers it in 64, which stalls the processor for longer than most checks take.
 cdef inline PyObject* borrowed_parameter(Call call, int position) noexcept:
     return borrowed_item(<PyObject*>call.spelling.routine.parameters, position)

@@ -110,7 +110,8 @@ cdef class Call:
         cdef int64_t value = self.arguments[position].integer
         if value not in parameter.members:
             raise Refusal(position, f"must be a member of {parameter.types[0].__name__}, got {value}")
-        if position and (<Parameter>borrowed_parameter(self, position - 1)).typing == TAGGED and tagged_precision(value) < 0:
+        cdef bint is_tag = position and (<Parameter>borrowed_parameter(self, position - 1)).typing == TAGGED
+        if is_tag and tagged_precision(value) < 0:
             taken = "CUDA_R_16F, CUDA_R_32F, CUDA_R_64F, CUDA_C_32F or CUDA_C_64F"
             raise Refusal(position, f"must be {taken}, got {parameter.types[0](value).name}")
         return value

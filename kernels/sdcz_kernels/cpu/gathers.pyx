@@ -20,6 +20,8 @@ cdef enum:
     CACHE_LINE = 64
     LOOKAHEAD = 256  # entries. A prefetch for each row helps only if it reaches every line.
     CACHE_BYTES = 1 << 19
+    DISTANT_BYTES = 1 << 22  # of a b whose scattered elements are worth fetching early,
+    DISTANT_LOOKAHEAD = 48  # by so many entries
 
 
 cdef struct Adjacent:  # a tile of neighbours in a row-major b: PANEL columns, or as many as fill 8 registers
@@ -35,9 +37,15 @@ ctypedef fused shape_t:
 cdef struct Job:
     Product product
     size_t entries
+    bint distant
 
 
-cdef inline int _real_vector(real_t* y, const Job* job, Span rows, int base) noexcept nogil:
+cdef inline size_t _coming(const Csr* a, size_t k, size_t entries) noexcept nogil:
+    """A later entry's column, unchecked, for a prefetch."""
+    return from_base(a.ind[min(k + DISTANT_LOOKAHEAD, entries - 1)], a.base)
+
+
+cdef inline int _real_vector(real_t* y, const Job* job, Span rows, int base, bint distant) noexcept nogil:
     cdef Csr a = job.product.a
     a.base = base
     cdef const real_t* values = <const real_t*>a.values
@@ -61,6 +69,8 @@ cdef inline int _real_vector(real_t* y, const Job* job, Span rows, int base) noe
                 j = from_base(a.ind[k + t], a.base)
                 if unlikely(j >= cols):
                     return 1
+                if distant:
+                    prefetch(x + _coming(&a, k + t, entries))
                 even, odd = odd, even + values[k + t] * x[j]
                 if k + t + 1 == stop:
                     break
@@ -96,7 +106,7 @@ cdef int _tiles(value_t* c, shape_t* shape, const Job* job, Span rows, Span colu
     cdef char* target
     load(job.product.alpha, &alpha)
     load(job.product.beta, &beta)
-    cdef bint scales = alpha != 1, adds = beta != 0
+    cdef bint scales = alpha != 1, adds = beta != 0, distant = job.distant
     for i in range(rows.start, rows.stop):
         start, stop = stop, from_base(a.ptr[i + 1], a.base)
         if unlikely(start > stop or stop > entries):
@@ -109,6 +119,8 @@ cdef int _tiles(value_t* c, shape_t* shape, const Job* job, Span rows, Span colu
                 j = from_base(a.ind[k], a.base)
                 if unlikely(j >= <size_t>a.cols):
                     return 1
+                if shape_t is Single and distant:
+                    prefetch(b + column * b_col + <int64_t>_coming(&a, k, entries) * b_row)
                 value, source = (<const value_t*>a.values)[k], b + column * b_col + <int64_t>j * b_row
                 for t in range(width // count):
                     if shape_t is Adjacent:
@@ -132,8 +144,12 @@ cdef int _vector(value_t* y, const Job* job, Part part) noexcept nogil:
     cdef Span rows = share_rows(part, job.product.a.ptr, job.product.a.rows)
     if value_t in real_t:
         if job.product.b.row_stride == 1 and job.product.c.row_stride == 1:
+            if job.distant:
+                return _real_vector(y, job, rows, job.product.a.base, True)
             # A constant base saves an instruction in seven.
-            return _real_vector(y, job, rows, 1) if job.product.a.base else _real_vector(y, job, rows, 0)
+            if job.product.a.base:
+                return _real_vector(y, job, rows, 1, False)
+            return _real_vector(y, job, rows, 0, False)
     return _tiles(y, <Single*>NULL, job, rows, Span(0, 1))
 
 
@@ -209,8 +225,9 @@ cdef int _run(Precision p, const Job* job) noexcept:
 
 cdef int multiply(Queue q, Precision p, const Product* product, int64_t entries) except -1:
     """Returns 1 if it met a wrong pointer or index."""
-    cdef Job job = Job(product[0], entries)
+    cdef Job job = Job(product[0], entries, False)
     cdef size_t size = element_size(p)
+    job.distant = product.b.rows * size >= DISTANT_BYTES and _scattered(&job, size)
     if not _worth_packing(&job, size):
         return _run(p, &job)
     cdef Dense panel = product.b
