@@ -94,10 +94,12 @@ def resume(path: Path, fresh: Record) -> Record:
 
 
 def current_commit(root: Path = Path(__file__).parents[1]) -> str:
-    """From git, or, in a copy of the tree that has no history, from SDCZ_COMMIT."""
+    """From SDCZ_COMMIT, since a copy of the tree may have no history or an older one; else from git."""
+    if named := os.environ.get("SDCZ_COMMIT"):
+        return named
     if (root / ".git").exists():
         try:
             return subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=root, text=True).strip()
         except (OSError, subprocess.CalledProcessError):
             pass
-    return os.environ.get("SDCZ_COMMIT", "unknown")
+    return "unknown"

@@ -205,9 +205,11 @@ def test_results_from_two_devices_are_never_mixed(tmp_path):
     assert (resumed.commit, len(resumed.results)) == ("new", 1)
 
 
-def test_without_git_the_commit_comes_from_the_environment(monkeypatch, tmp_path):
+def test_a_commit_from_the_environment_wins_over_git(monkeypatch, tmp_path):
+    monkeypatch.delenv("SDCZ_COMMIT", raising=False)
+    assert records.current_commit(tmp_path) == "unknown"
     monkeypatch.setenv("SDCZ_COMMIT", "abc123")
-    assert records.current_commit(tmp_path) == "abc123"
+    assert records.current_commit(tmp_path) == records.current_commit() == "abc123"
 
 
 @pytest.mark.parametrize("name", sweeps.SWEEPS)
