@@ -124,8 +124,9 @@ def test_large_products(lib, rng, shape):
 
 @pytest.mark.large
 @pytest.mark.parametrize("base", [0, 1])
-def test_a_long_vector_that_is_read_at_random(lib, rng, base):
+def test_a_large_operand_that_is_read_at_random(lib, rng, base):
     check_csrmv(lib, rng, random_csr(rng, lib.precision, (200, 1_100_000), 6), base=base)
+    check_csrmm(lib, rng, random_csr(rng, lib.precision, (200, 70_000), 6), 17, N, T, base=base)
 
 
 @pytest.mark.large

@@ -119,8 +119,10 @@ cdef int _tiles(value_t* c, shape_t* shape, const Job* job, Span rows, Span colu
                 j = from_base(a.ind[k], a.base)
                 if unlikely(j >= <size_t>a.cols):
                     return 1
-                if shape_t is Single and distant:
-                    prefetch(b + column * b_col + <int64_t>_coming(&a, k, entries) * b_row)
+                if shape_t is not Spread and distant:
+                    source = b + column * b_col + <int64_t>_coming(&a, k, entries) * b_row
+                    for t in range((width * size + CACHE_LINE - 1) // CACHE_LINE):
+                        prefetch(source + t * CACHE_LINE)
                 value, source = (<const value_t*>a.values)[k], b + column * b_col + <int64_t>j * b_row
                 for t in range(width // count):
                     if shape_t is Adjacent:
@@ -227,7 +229,7 @@ cdef int multiply(Queue q, Precision p, const Product* product, int64_t entries)
     """Returns 1 if it met a wrong pointer or index."""
     cdef Job job = Job(product[0], entries, False)
     cdef size_t size = element_size(p)
-    job.distant = product.b.rows * size >= DISTANT_BYTES and _scattered(&job, size)
+    job.distant = product.b.rows * product.b.cols * size >= DISTANT_BYTES and _scattered(&job, size)
     if not _worth_packing(&job, size):
         return _run(p, &job)
     cdef Dense panel = product.b
