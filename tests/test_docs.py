@@ -45,6 +45,7 @@ def test_the_python_of_a_page_runs(backend, page):
 
 def replay(block, folder):
     shutil.copytree(ROOT / "examples", folder / "examples")
+    (folder / "tests").symlink_to(ROOT / "tests")
     (folder / "bin").mkdir()
     for name, options in ("python", ""), ("sdcz", "-m sdcz"):
         (folder / "bin" / name).write_text(f'#!/bin/sh\nexec {shlex.quote(str(PYTHON))} {options} "$@"\n')
