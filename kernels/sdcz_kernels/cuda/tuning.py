@@ -35,8 +35,8 @@ class Tuning:
     least_resident_threads = 132 * 128  # even if levels are narrow, so that the loads of later ones are done in time
 
     # Finding levels
-    LEVEL_THREADS = 512
-    LEVEL_BLOCKS = 4
+    LEVEL_THREADS = 256  # 512 is 3% faster on a large stencil, and up to 9% slower on others
+    LEVEL_BLOCKS = 8
     LEVEL_BATCH = 4  # dependencies that a thread polls at once
 
     # Triangular solves
@@ -48,7 +48,7 @@ class Tuning:
     solve_panel = 32  # right-hand sides in one launch
 
     # Incomplete factorizations
-    FACTOR_THREADS = 32  # so that no warp waits for a slower one; 128 takes up to 23% longer
+    FACTOR_THREADS = 32  # so that no warp waits for a slower one; 128 takes from 11% less to 23% more
     FACTOR_BLOCKS = 24  # 32 would spill
     FACTOR_BATCH = 4  # pieces of earlier rows that are loaded at once
     factor_level_threads = 4096  # rows get more lanes than they need while a level stays below this
