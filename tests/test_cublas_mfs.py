@@ -11,7 +11,7 @@ from tests.support.dense import FORMS, Stored, check_copy, check_gemv, check_ger
 from tests.support.library import refused
 from tests.support.numbers import D, Z
 
-SHAPES = [(1, 1), (2, 5), (7, 3), (16, 16), (33, 70), (130, 9), (5, 300), (256, 64), (1100, 6), (5000, 3)]
+SHAPES = [(1, 1), (2, 5), (4, 7), (7, 3), (16, 16), (33, 70), (130, 9), (5, 300), (256, 64), (1100, 6), (5000, 3)]
 
 
 @pytest.mark.parametrize("trans", "NTC")

@@ -276,6 +276,7 @@ def sweep_dense(lib, rng):
         solver.check_least_squares(rng, op, 1, *shape, 1)
     for trans in "NC":
         check_gemv(backend, precision, rng, trans, 3, 37, 41, pad=3)
+    check_gemv(backend, precision, rng, "T", 3, 700, 6)
     check_ger(backend, precision, rng, 3, 9, 11)
     check_swapdblk(backend, precision, rng, 7, 3, (1, 0), 2)
     check_captured_copy(backend, precision, rng)

@@ -97,21 +97,24 @@ __global__ void __launch_bounds__(GEMV_THREADS, GEMV_DOT_BLOCKS)
             for (int c = 0; c < GEMV_DOTS; ++c) sums[c] = multiply_add(packs[c].at[e], factor, sums[c]);
         }
     }
-    for (int distance = min(lanes, 32) / 2; distance; distance /= 2)
+    // In the first steps a lane gives half of its sums away, so it ends with those of the columns lane, lane + lanes, ...
 #pragma unroll
-        for (int c = 0; c < GEMV_DOTS; ++c) sums[c] += shuffle_xor(sums[c], distance);
-    __shared__ T of_warp[GEMV_THREADS / 32][GEMV_DOTS];
+    for (int distance = 1; distance < GEMV_DOTS; distance *= 2) {
+        const bool upper = lane & distance;
+#pragma unroll
+        for (int c = 0; c < GEMV_DOTS / 2 / distance; ++c) {
+            const T kept = upper ? sums[2 * c + 1] : sums[2 * c], given = upper ? sums[2 * c] : sums[2 * c + 1];
+            if (distance < lanes) sums[c] = kept + shuffle_xor(given, distance);
+        }
+    }
+    for (int distance = GEMV_DOTS; distance < min(lanes, 32); distance *= 2) sums[0] += shuffle_xor(sums[0], distance);
     if (lanes > 32) {
-#pragma unroll
-        for (int c = 0; c < GEMV_DOTS; ++c)
-            if (lane_id() == 0) of_warp[threadIdx.x / 32][c] = sums[c];
+        __shared__ T of_warp[GEMV_THREADS / 32][GEMV_DOTS];
+        if (lane_id() < GEMV_DOTS) of_warp[threadIdx.x / 32][lane_id()] = sums[0];
         __syncthreads();
+        for (int warp = 1; lane < GEMV_DOTS && warp < lanes / 32; ++warp) sums[0] += of_warp[threadIdx.x / 32 + warp][lane];
     }
-    for (int own = lane; own < left; own += lanes) {
-        T sum = sums[0];
 #pragma unroll
-        for (int c = 1; c < GEMV_DOTS; ++c) sum = c == own ? sums[c] : sum;
-        for (int warp = 1; warp < lanes / 32; ++warp) sum += of_warp[threadIdx.x / 32 + warp][own];
-        blend(&y(column + own, 0), scale * conjugate(sum, conjugated), keep);
-    }
+    for (int c = 0, own = lane; c < GEMV_DOTS && own < left; ++c, own += lanes)
+        blend(&y(column + own, 0), scale * conjugate(sums[c], conjugated), keep);
 }
