@@ -45,6 +45,9 @@ def sweep_products(lib, rng):
     a = skewed_csr(rng, lib.precision, (300, 300))
     triangle = with_values(a, a.data.real.astype(a.dtype))
     check_csrmv(lib, rng, a, T)
+    check_csrmm(lib, rng, a, 3)
+    with tuned(product_vector_terms=0):
+        check_csrmm(lib, rng, a, 3)
     check_csrmv(lib, rng, triangle, kind=HERMITIAN)
     with tuned(**SPLIT):
         check_csrmv(lib, rng, triangle, kind=HERMITIAN)

@@ -35,6 +35,7 @@ cdef enum:
 
 
 cdef Action GATHER_VECTOR = Action("products/gather.cu", "GatherVector<{T}>")
+cdef Action GATHER_VECTORS = Action("products/gather.cu", "GatherVector<{T}, true>", only_tiny=True)
 cdef Action GATHER_PANEL = Action("products/gather.cu", "GatherPanel<{T}>")
 cdef Action GATHER_ROWS = Action("products/gather.cu", "GatherRows<{T}>", always_cut=True)
 cdef Action SCATTER = Action("products/scatter.cu", "MergedScatter<{T}>", follows_rescale=True)
@@ -89,10 +90,11 @@ cdef bint has_rows_of_words(Precision p, Dense b) noexcept:
 cdef int gather(Queue q, Precision p, const Sweep* job) except -1:
     cdef bint full = is_full(job)
     cdef int64_t terms = (<int64_t>job.a.nnz + job.a.rows) * job.c.cols
-    cdef bint tiny = terms <= TUNING.product_vector_terms and element_size(p) <= 8 and is_small(&job.a)
-    cdef bint by_vectors = job.c.cols == 1 or tiny
-    if full and by_vectors and not (job.conjugate_a or job.conjugate_b) and job.b.row_stride == 1:
-        return GATHER_VECTOR.sweep(q, p, job, job.c.cols, 1, element_size(p))
+    if full and not (job.conjugate_a or job.conjugate_b) and job.b.row_stride == 1:
+        if job.c.cols == 1:
+            return GATHER_VECTOR.sweep(q, p, job, 1, 1, element_size(p))
+        if not is_complex(p) and terms <= TUNING.product_vector_terms and is_small(&job.a):
+            return GATHER_VECTORS.sweep(q, p, job, job.c.cols, 1, element_size(p))
 
     cdef bint large = full and job.b.cols >= ROW_PANEL // 4 and job.a.nnz >= TUNING.product_pack_entries
     cdef bint by_rows = large and has_rows_of_words(p, job.b)

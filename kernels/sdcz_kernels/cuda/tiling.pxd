@@ -34,6 +34,6 @@ cdef bint is_small(const Csr* a) except -1
 
 cdef class Action:
     cdef Kernel kernel
-    cdef bint always_cut, follows_rescale
+    cdef bint always_cut, only_tiny, follows_rescale
 
     cdef int sweep(self, Queue q, Precision p, const Sweep* job, int panels, int across, size_t sum_bytes) except -1

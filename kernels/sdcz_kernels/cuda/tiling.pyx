@@ -30,12 +30,16 @@ cdef bint is_small(const Csr* a) except -1:
 
 
 cdef class Action:
-    """`always_cut` spares the instances for small matrices, where an Action has no use for their speed. One that
-    `follows_rescale` starts while the kernel that scales c is still running."""
+    """`always_cut` spares the instances for small matrices, where an Action has no use for their speed, and
+    `only_tiny` all but those for small real ones. One that `follows_rescale` starts while c is still being scaled."""
 
-    def __init__(self, source: str, name: str, *, always_cut: bool = False, follows_rescale: bool = False) -> None:
-        self.always_cut, self.follows_rescale = always_cut, follows_rescale
-        self.kernel = Kernel(source, "walk_tiles<" + name + ", {V}>", ("false",) if always_cut else ("false", "true"))
+    def __init__(
+        self, source: str, name: str, *, always_cut: bool = False, only_tiny: bool = False,
+        follows_rescale: bool = False
+    ) -> None:
+        self.always_cut, self.only_tiny, self.follows_rescale = always_cut, only_tiny, follows_rescale
+        searches = ["false"] * (not only_tiny) + ["true"] * (not always_cut)
+        self.kernel = Kernel(source, "walk_tiles<" + name + ", {V}>", searches, real=only_tiny)
 
     cdef int sweep(self, Queue q, Precision p, const Sweep* job, int panels, int across, size_t sum_bytes) except -1:
         """Each row of a panel has `across` sums."""
@@ -46,9 +50,11 @@ cdef class Action:
             return 0
         cdef Tiling tiling = size_tiles(q, p, a, panels)
         cdef Shape shape = Shape(<int64_t>tiling.tiles * panels, TUNING.PRODUCT_THREADS, 0)
+        cdef Arguments arguments
         if is_small(a) and not self.always_cut:
             tiling.slack = INT_MAX if across else 0  # without a launch to prepare for it, no sum can be joined
-            return self.kernel.launch(q, p, 1, shape, overlapping(pack(part, tiling), self.follows_rescale))
+            arguments = overlapping(pack(part, tiling), self.follows_rescale)
+            return self.kernel.launch(q, p, not self.only_tiny, shape, arguments)
 
         tiling.parts = panels * across
         cdef size_t cells = <size_t>tiling.tiles * tiling.parts, cuts = tiling.tiles + 1
@@ -57,6 +63,6 @@ cdef class Action:
         cdef int lane_bits = TUNING.product_search_bits
         tiling.pieces, tiling.arrivals = scratch.data, scratch.data + cells * 2 * sum_bytes
         tiling.cuts = scratch.data + joining
-        cdef Arguments arguments = pack(a[0], tiling, lane_bits, joining // 4)
+        arguments = pack(a[0], tiling, lane_bits, joining // 4)
         FIND_CUTS.run(q, cover(cuts << lane_bits), overlapping(arguments, self.follows_rescale))
         return self.kernel.launch(q, p, 0, shape, overlapping(pack(part, tiling), True))

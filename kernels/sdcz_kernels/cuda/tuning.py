@@ -26,7 +26,7 @@ class Tuning:
     product_search_bits = 3  # 2^this lanes search for each cut
     product_split_entries = 1 << 19  # below this a second launch costs more than the longest row could,
     product_split_columns = 1 << 15  # unless rows can be longer than this
-    product_vector_terms = 1 << 20  # up to here, each column of a narrow type is a product with a vector
+    product_vector_terms = 1 << 20  # up to here, each real column of B is a product with a vector
     product_pack_entries = 1 << 20  # a smaller product does not repay a launch to pack B
     product_pack_reuse = 10  # entries to a row of B from which packing pays whatever the pattern
     product_pack_bytes = 1 << 24  # a smaller B stays in the L2 cache however it is read

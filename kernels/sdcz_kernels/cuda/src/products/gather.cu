@@ -1,13 +1,14 @@
 // c = alpha a b + beta c for a CSR matrix a, as Actions of tiles.cuh. The bits repeat.
 #include "products/sweep.cuh"
 
-// The plain product of a full matrix with contiguous vectors, of which a large matrix takes one. It stages the terms, so the walk only adds.
-template <typename T>
+// The plain product of a full matrix with one contiguous vector, or `Several`, which costs a small product 5%.
+// It stages the terms, so the walk only adds.
+template <typename T, bool Several = false>
 struct GatherVector : Walker {
     using Job = Sweep<T>;
     using Sum = Sums<T, 1>;
     static constexpr int blocks = sizeof(T) > 8 ? PRODUCT_WIDE_BLOCKS : sizeof(T) > 4 ? PRODUCT_BLOCKS : PRODUCT_NARROW_BLOCKS;
-    static constexpr bool one_panel = true;
+    static constexpr bool one_panel = !Several;
     const Job& job;
     const int panel;
 

@@ -188,7 +188,7 @@ struct Walk {
 // `Searches` if there are no cuts yet: for a small matrix, finding them here costs less than another launch.
 template <typename Action, bool Searches>
 __global__ void __launch_bounds__(PRODUCT_THREADS, Searches ? 2 : Action::blocks) walk_tiles(typename Action::Job job, Tiling tiling) {
-    const int panels = Action::one_panel && !Searches ? 1 : tiling.panels;
+    const int panels = Action::one_panel ? 1 : tiling.panels;
     const int tile = blockIdx.x / panels, panel = blockIdx.x % panels;
     Action action(job, panel);
     if (!Searches) await_earlier();
