@@ -224,12 +224,14 @@ cdef Kernel FORWARD = Kernel("forward.cu", "forward_words")
 
 
 cdef int64_t* mailbox(Queue q) except NULL:
-    """Where a kernel may write one result of -1 or more, which `receive` gets sooner than `download` would."""
+    """Where a kernel may write MAIL_WORDS results of -1 or more. `receive` gets the first."""
     cdef DeviceQueue queue = <DeviceQueue>q
     queue.refuse_capture()
     cdef list idle = queue.runtime.mailboxes.setdefault(q.device, [])
     cdef int64_t* box = <int64_t*><uintptr_t>(idle.pop() if idle else queue.runtime.pinned_words(q.device))
-    box[0] = NO_MAIL
+    cdef int i
+    for i in range(MAIL_WORDS):
+        box[i] = NO_MAIL
     return box
 
 
@@ -246,8 +248,6 @@ cdef int forward(DeviceQueue q, int* host, const void* source, int count) except
     """A download through a mailbox, which saves about 10 µs."""
     cdef int64_t* box = mailbox(q)
     cdef int i
-    for i in range(1, count):
-        box[i] = NO_MAIL
     FORWARD.run(q, Shape(1, count, 0), overlapping(pack(source, box), True))
     for i in range(1, count):
         q.runtime.await_word(q.device, q.stream, <uintptr_t>(box + i))
