@@ -6,10 +6,9 @@ from importlib.util import find_spec
 
 import pytest
 
-from tests.support.programs import BARE, PYTHON, ROOT, TOOLS, run
+from tests.support.programs import BARE, CHECKOUT, PYTHON, ROOT, run
 
 EXAMPLES = sorted(path.stem for path in (ROOT / "examples").glob("[!_]*.py"))
-CHECKOUT = TOOLS | {"PYTHONPATH": f"{ROOT / 'compat'}:{ROOT / 'kernels'}"}
 MISSPELT = "SDCZ_BACKEND must be 'cpu' or 'cuda', got 'gpu'\n"
 
 

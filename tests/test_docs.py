@@ -14,10 +14,9 @@ import pytest
 from generator.generate import SPEC
 from generator.load import load
 from tests.support.manual import BLOCKS, ROOT, written_in
-from tests.support.programs import BARE, NATIVE, PYTHON, TOOLS, config, run
+from tests.support.programs import BARE, CHECKOUT, NATIVE, PYTHON, TOOLS, config, run
 
 PYTHON_BLOCKS = written_in("python", "pycon")
-CHECKOUT = TOOLS | {"PYTHONPATH": f"{ROOT}:{ROOT}/compat:{ROOT}/kernels"}
 DOTNET = TOOLS | {"DOTNET_CLI_TELEMETRY_OPTOUT": "1", "DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE": "1"}
 
 

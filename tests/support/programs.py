@@ -21,6 +21,7 @@ STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
 # All that a program gets: an installed library must find its Python with no help at all.
 BARE = {} if INSTALLED else {"PYTHONPATH": f"{ROOT / 'compat'}:{ROOT / 'kernels'}", "SDCZ_PYTHON": sys.executable}
 TOOLS = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "SDCZ_BACKEND")} | BARE
+CHECKOUT = TOOLS | {"PYTHONPATH": f"{ROOT}:{ROOT}/compat:{ROOT}/kernels"}  # even where the wheel is installed
 
 
 def run(*command, env=TOOLS, status=0):
